@@ -1,0 +1,3 @@
+from mmf.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""Signal levels in dBov: 0 dB is a full-scale square wave."""
+
+import numpy as np
+from numba import njit
+
+from mmf.units import Decibels, Floats, Hertz, Samples, decibels
+
+_SMOOTHING_SECONDS = 0.03
+_HANGOVER_SECONDS = 0.2
+_THRESHOLDS = 15
+_MARGIN: Decibels = 15.9
+
+
+def rms_level(samples: Samples) -> Decibels:
+    return float(decibels(np.mean(np.square(samples), dtype=np.float64)))
+
+
+def active_level(samples: Samples, sample_rate: Hertz) -> Decibels:
+    """The level of mono speech while it is active, by ITU-T P.56 method B."""
+    peak = float(np.abs(samples).max())
+    if peak == 0:
+        return rms_level(samples)
+    # Whole octaves keep the standard's thresholds, and follow audio stored at any scale.
+    thresholds = 2.0 ** (np.ceil(np.log2(peak)) + np.arange(-_THRESHOLDS, 0))
+    decay = np.exp(-1 / (_SMOOTHING_SECONDS * sample_rate))
+    counts = _active_counts(samples, thresholds, decay, round(_HANGOVER_SECONDS * sample_rate))
+    levels = rms_level(samples) + decibels(len(samples) / counts[counts > 0])
+    excess = levels - 20 * np.log10(thresholds[counts > 0]) - _MARGIN
+    crossed = np.flatnonzero(excess <= 0)
+    if len(crossed) == 0 or crossed[0] == 0:  # clicks, not speech
+        return rms_level(samples)
+    around = [crossed[0], crossed[0] - 1]
+    return float(np.interp(0, excess[around], levels[around]))
+
+
+@njit(cache=True, nogil=True)
+def _active_counts(samples: Samples, thresholds: Floats, decay: float, hangover: int) -> np.ndarray:
+    counts = np.zeros(len(thresholds), np.int64)
+    active_until = np.full(len(thresholds), -1, np.int64)
+    smoothed = envelope = 0.0
+    for time in range(len(samples)):
+        smoothed = decay * smoothed + (1 - decay) * abs(samples[time]) + 1e-30  # no denormals in silence
+        envelope = decay * envelope + (1 - decay) * smoothed
+        for index in range(len(thresholds)):
+            if envelope >= thresholds[index]:
+                active_until[index] = time + hangover
+            counts[index] += time <= active_until[index]
+    return counts

@@ -1,0 +1,44 @@
+"""Aurora's two telephone channels, G.712 and MIRS, at any sample rate."""
+
+from functools import cache
+
+import numpy as np
+
+from mmf.errors import check_choice
+from mmf.units import Floats, Hertz, Samples
+
+CHANNELS = ("none", "g712", "mirs")
+
+# Hz, G.712 dB, MIRS dB. The first and last rows extend the published points to the band's edges.
+_RESPONSES = np.array([
+    (0, -70.0, -70.0), (100, -32.8, -31.8), (150, -13.8, -18.9), (200, -5.6, -13.3), (250, -1.9, -10.3),
+    (300, -0.5, -8.5), (500, -0.1, -6.3), (1000, -0.4, -3.7), (1600, -0.5, -0.5), (2000, -0.5, -0.1),
+    (2500, -0.4, 1.3), (3000, -0.1, 2.0), (3400, -0.5, 0.6), (3500, -2.0, -0.3), (3600, -5.8, -1.1),
+    (3700, -14.2, -1.8), (3800, -31.4, -2.4), (3900, -50.0, -12.0), (4000, -70.0, -70.0),
+])  # fmt: skip
+_HALF_LENGTH_SECONDS = 0.032
+
+
+def channel_gain(channel: str, frequencies: Floats) -> Floats:
+    """The channel's amplitude response."""
+    check_choice("channel", channel, CHANNELS)
+    if channel == "none":
+        return np.ones_like(frequencies)
+    level = np.interp(frequencies, _RESPONSES[:, 0], _RESPONSES[:, CHANNELS.index(channel)])
+    return 10 ** (level / 20)
+
+
+def through_channel(samples: Samples, sample_rate: Hertz, channel: str) -> Samples:
+    """Filter mono samples, with no delay and no change of length."""
+    if channel == "none":
+        return samples
+    from scipy.signal import oaconvolve
+
+    return oaconvolve(samples, _taps(channel, sample_rate), mode="same").astype(np.float32, copy=False)
+
+
+@cache
+def _taps(channel: str, sample_rate: Hertz) -> Floats:
+    half = round(_HALF_LENGTH_SECONDS * sample_rate)
+    impulse = np.fft.irfft(channel_gain(channel, np.fft.rfftfreq(16 * half, 1 / sample_rate)))
+    return (np.roll(impulse, half)[: 2 * half + 1] * np.kaiser(2 * half + 1, 3)).astype(np.float32)

@@ -1,0 +1,51 @@
+"""The `mmf` command. Heavy imports wait inside the commands, so that `--help` is quick."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from mmf import __version__
+from mmf.cli import commands
+from mmf.cli.messages import report
+from mmf.errors import MmfError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{_module.name}").app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mmf {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Speech recognition, SNR estimation and enhancement in noise."""
+
+
+def main() -> None:
+    # Parallel work is by process, so that --jobs bounds the cores used.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    try:
+        app(prog_name="mmf")
+    except MmfError as error:
+        report(str(error))
+        sys.exit(1)
+    except OSError as error:
+        report(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,87 @@
+"""Runs a task over the utterances of a command's inputs. A bad one is reported and the rest go on."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+import typer
+
+from mmf.cli.messages import report
+from mmf.errors import AudioError, DataError
+from mmf.formats.inputs import check_unique, read_input
+from mmf.formats.utterance import Utterance
+from mmf.parallel import Workers
+from mmf.progress import track
+
+Outcome = TypeVar("Outcome")
+
+_TRIAL_SECONDS = 0.2
+_WORTH_WORKERS_SECONDS = 3.0  # starting workers costs about a second
+_CHUNK_SECONDS = 0.5
+_CLUSTER_CHUNK = 32
+
+
+class Batch:
+    def __init__(
+        self, inputs: Sequence[Path], allow_pipes: bool, jobs: int | None, scheduler: str | None = None
+    ) -> None:
+        self.utterances: list[Utterance] = []
+        self._workers = Workers(jobs, scheduler)
+        self._failed = False
+        for path in inputs:
+            try:
+                self.utterances += read_input(path.absolute() if scheduler else path, allow_pipes)
+            except DataError as error:
+                self._fail(error)
+        check_unique(self.utterances)
+
+    def map(self, task: Callable[[Utterance], Outcome], description: str) -> Iterator[tuple[Utterance, Outcome]]:
+        """Yield the utterances that succeed, in order. `task` is pickled for workers: keep it small."""
+        outcomes = track(self._outcomes(task), description, len(self.utterances))
+        for utterance, outcome in zip(self.utterances, outcomes, strict=True):
+            if isinstance(outcome, AudioError | DataError):
+                self._fail(outcome)
+            else:
+                yield utterance, outcome
+
+    def finish(self) -> None:
+        """Exit with status 1 if anything failed."""
+        if self._failed:
+            raise typer.Exit(1)
+
+    def _fail(self, error: Exception) -> None:
+        report(str(error))
+        self._failed = True
+
+    def _outcomes(self, task: Callable[[Utterance], Outcome]) -> Iterator[Outcome | AudioError | DataError]:
+        """Work here until the pace shows that workers would finish the rest sooner."""
+        done, chunk, spent = 0, _CLUSTER_CHUNK, 0.0
+        while done < len(self.utterances) and not self._workers.scheduler:
+            began = time.perf_counter()
+            outcome = _attempt(task, self.utterances[done])
+            spent += time.perf_counter() - began if done else 0  # the first call loads models
+            yield outcome
+            done += 1
+            if self._workers.jobs != 1 and spent > _TRIAL_SECONDS:
+                pace = spent / (done - 1)
+                if pace * (len(self.utterances) - done) > _WORTH_WORKERS_SECONDS:
+                    chunk = max(1, round(_CHUNK_SECONDS / pace))
+                    break
+        chunks = [self.utterances[first : first + chunk] for first in range(done, len(self.utterances), chunk)]
+        yield from chain.from_iterable(self._workers.map(partial(_attempt_all, task), chunks))
+
+
+def _attempt(task: Callable[[Utterance], Outcome], utterance: Utterance) -> Outcome | AudioError | DataError:
+    try:
+        return task(utterance)
+    except (AudioError, DataError) as error:
+        return error
+
+
+def _attempt_all(
+    task: Callable[[Utterance], Outcome], utterances: list[Utterance]
+) -> list[Outcome | AudioError | DataError]:
+    return [_attempt(task, utterance) for utterance in utterances]

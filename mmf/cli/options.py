@@ -1,0 +1,19 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(metavar="INPUT...", help="Audio files, folders, Kaldi directories or manifests."),
+]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
+DatabaseFolder = Annotated[
+    Path | None, typer.Option("--db", metavar="DIR", help="A model database, in place of the bundled one.")
+]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="The most cores to use. [default: all]")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
+AllowPipes = Annotated[bool, typer.Option("--allow-pipes", help="Run the shell commands in a wav.scp.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]

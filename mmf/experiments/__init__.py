@@ -1,0 +1,1 @@
+"""Recipes: experiments as resumable stages, with their tables and plots."""

@@ -1,0 +1,1 @@
+"""Spectra, MFCCs and their deltas."""

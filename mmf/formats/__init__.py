@@ -1,0 +1,1 @@
+"""Kaldi directories, manifests, transcripts and tables."""

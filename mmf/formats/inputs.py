@@ -1,0 +1,83 @@
+"""Turns what a user names (a file, folder, Kaldi directory or manifest) into utterances."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from mmf.audio.source import AUDIO_SUFFIXES
+from mmf.errors import DataError
+from mmf.formats.kaldi import WAV_SCP, read_directory
+from mmf.formats.manifest import MANIFEST_SUFFIXES, read_manifest
+from mmf.formats.utterance import Utterance, as_id
+
+FOLDER_MANIFEST = "manifest.csv"
+
+
+def is_kaldi(path: Path) -> bool:
+    return path.name == WAV_SCP or (path / WAV_SCP).is_file()
+
+
+def read_input(path: Path, allow_pipes: bool = False) -> list[Utterance]:
+    if is_kaldi(path):
+        utterances = read_directory(path if path.is_dir() else path.parent, allow_pipes)
+    elif path.is_dir():
+        utterances = [
+            Utterance(as_id(file.relative_to(path).with_suffix("").as_posix()), str(file)) for file in audio_files(path)
+        ]
+    elif path.suffix.lower() in MANIFEST_SUFFIXES:
+        utterances = read_manifest(path)
+    else:
+        utterances = [Utterance(as_id(path.stem), str(path))]
+    if not utterances:
+        raise DataError(f"{path}: holds no audio files or utterances")
+    return utterances
+
+
+def audio_files(folder: Path) -> list[Path]:
+    """The audio below a folder, sorted, without hidden files such as macOS's `._` copies."""
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = [name for name in sorted(folders) if name[0] != "." and Path(parent, name).resolve() not in seen]
+        found += [Path(parent, name) for name in names if name[0] != "."]
+    return sorted((file for file in found if file.suffix.lower() in AUDIO_SUFFIXES), key=str)
+
+
+def check_unique(utterances: Iterable[Utterance]) -> None:
+    paths: dict[str, str] = {}
+    for each in utterances:
+        if each.id in paths:
+            raise DataError(f"{paths[each.id]} and {each.path} have the same id, {each.id!r}")
+        paths[each.id] = each.path
+
+
+def read_training_data(path: Path, allow_pipes: bool = False) -> list[Utterance]:
+    """An input with transcripts, or a folder with one subfolder a word."""
+    if path.is_dir() and not is_kaldi(path) and (path / FOLDER_MANIFEST).is_file():
+        path = path / FOLDER_MANIFEST
+    utterances = read_input(path, allow_pipes)
+    check_unique(utterances)
+    if path.is_dir() and not is_kaldi(path):
+        places = [Path(each.path).relative_to(path).parts for each in utterances]
+        utterances = [
+            replace(each, text=place[0] if len(place) > 1 else None)
+            for each, place in zip(utterances, places, strict=True)
+        ]
+    if not any(each.text for each in utterances):
+        raise DataError(f"{path}: has no transcripts: give a `text` file or column, or one subfolder a word")
+    return utterances
+
+
+def read_noise_types(folder: Path) -> dict[str, list[Path]]:
+    """One type for each file or subfolder, named after it. A lone file is one type."""
+    if not folder.exists():
+        raise DataError(f"{folder}: no such folder")
+    if folder.is_file():
+        return {as_id(folder.stem): [folder]}
+    types: dict[str, list[Path]] = {}
+    for file in audio_files(folder):
+        types.setdefault(as_id(file.relative_to(folder).with_suffix("").parts[0]), []).append(file)
+    if not types:
+        raise DataError(f"{folder}: holds no noise recordings")
+    return types

@@ -1,0 +1,89 @@
+"""Kaldi data directories: `wav.scp`, `segments`, `text`, `utt2spk` and `spk2utt`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from mmf.errors import DataError
+from mmf.formats.text import numbered_lines
+from mmf.formats.utterance import Utterance, as_id
+from mmf.storage import write_file
+
+WAV_SCP = "wav.scp"
+
+
+def read_table(path: Path) -> dict[str, str]:
+    """Lines of a key and the rest of the line."""
+    table: dict[str, str] = {}
+    for number, line in numbered_lines(path):
+        key, *rest = line.split(maxsplit=1)
+        if key in table:
+            raise DataError(f"{path}:{number}: the id {key!r} appears twice")
+        table[key] = rest[0] if rest else ""
+    return table
+
+
+def write_table(path: Path, table: Mapping[str, str]) -> None:
+    """Sorted by key, as Kaldi requires."""
+    write_file(path, "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table)))
+
+
+def read_directory(folder: Path, allow_pipes: bool = False) -> list[Utterance]:
+    recordings = read_table(folder / WAV_SCP)
+    texts, speakers = (read_table(path) if path.exists() else {} for path in (folder / "text", folder / "utt2spk"))
+    segmented = (folder / "segments").exists()
+    spans = _read_segments(folder / "segments") if segmented else {key: (key, 0.0, None) for key in recordings}
+    utterances = []
+    for key, (recording, start, end) in spans.items():
+        if not (entry := recordings.get(recording)):
+            raise DataError(f"{folder / WAV_SCP}: gives no audio for {recording!r}")
+        piped = entry.endswith("|")
+        path = entry if piped else _locate(entry.strip('"'), folder)
+        parent = recording if segmented else None
+        utterances.append(
+            Utterance(key, path, texts.get(key), speakers.get(key), start, end, parent, piped, allow_pipes)
+        )
+    return utterances
+
+
+def write_directory(folder: Path, utterances: Sequence[Utterance]) -> None:
+    """Write the tables, `wav.scp` last: only with it does the folder read as a data directory."""
+    for utterance in utterances:
+        if not utterance.piped and ("\n" in utterance.path or utterance.path.rstrip().endswith("|")):
+            raise DataError(f"{utterance.path!r}: Kaldi would read this name as a command: rename the file")
+    for name in (WAV_SCP, "segments", "text"):
+        (folder / name).unlink(missing_ok=True)
+    speakers = {each.id: as_id(each.speaker or each.id) for each in utterances}
+    by_speaker: dict[str, list[str]] = {}
+    for key in sorted(speakers):
+        by_speaker.setdefault(speakers[key], []).append(key)
+    write_table(folder / "utt2spk", speakers)
+    write_table(folder / "spk2utt", {speaker: " ".join(keys) for speaker, keys in by_speaker.items()})
+    if texts := {each.id: " ".join(each.text.split()) for each in utterances if each.text is not None}:
+        write_table(folder / "text", texts)
+    if any(each.start or each.end is not None or each.recording for each in utterances):
+        spans = {each.id: f"{each.recording or each.id} {each.start} {each.end or -1}" for each in utterances}
+        write_table(folder / "segments", spans)
+    entries = {
+        each.recording or each.id: each.path if each.piped else str(Path(each.path).absolute()) for each in utterances
+    }
+    write_table(folder / WAV_SCP, entries)
+
+
+def _read_segments(path: Path) -> dict[str, tuple[str, float, float | None]]:
+    spans = {}
+    for key, line in read_table(path).items():
+        try:
+            recording, first, last = line.split()
+            start, end = float(first), float(last)
+        except ValueError:
+            start = end = math.nan
+        if not (0 <= start < end < 1e9 or (0 <= start < 1e9 and end == -1)):
+            raise DataError(f"{path}: {key!r} needs a recording, a start and a later end in seconds, got {line!r}")
+        spans[key] = (recording, start, None if end == -1 else end)
+    return spans
+
+
+def _locate(entry: str, folder: Path) -> str:
+    """Kaldi's relative paths start at the working folder; a directory that was moved has them beside it."""
+    return entry if Path(entry).exists() or not (folder / entry).exists() else str(folder / entry)

@@ -1,0 +1,71 @@
+"""Writes rows as aligned text, Markdown, CSV or JSON Lines."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+Row: TypeAlias = Mapping[str, Any]
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def protect_cell(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def restore_cell(text: str) -> str:
+    """Undo `protect_cell`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def csv_line(cells: Iterable[Any], delimiter: str = ",") -> str:
+    line = io.StringIO()
+    csv.writer(line, delimiter=delimiter).writerow(map(protect_cell, cells))
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def to_csv(rows: Sequence[Row], delimiter: str = ",") -> str:
+    columns = _columns(rows)
+    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    return "".join(csv_line(line, delimiter) for line in lines)
+
+
+def to_jsonl(rows: Iterable[Row]) -> str:
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def to_text(rows: Sequence[Row], decimals: int = 2) -> str:
+    return "".join("  ".join(line).rstrip() + "\n" for line in aligned_cells(rows, decimals))
+
+
+def to_markdown(rows: Sequence[Row], decimals: int = 2) -> str:
+    header, *body = (
+        [re.sub(r"([\\|<\[`*])", r"\\\1", cell.strip()) for cell in line] for line in aligned_cells(rows, decimals)
+    )
+    return "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *body])
+
+
+def aligned_cells(rows: Sequence[Row], decimals: int) -> list[list[str]]:
+    """The header and the rows as padded text, numbers to the right. A missing value shows as a dash."""
+    columns = []
+    for name in _columns(rows):
+        values = [row.get(name) for row in rows]
+        cells = [name, *(_cell(value, decimals) for value in values)]
+        pad = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
+        width = max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return [list(line) for line in zip(*columns, strict=True)]
+
+
+def _cell(value: Any, decimals: int) -> str:
+    if value is None:
+        return "-"
+    return f"{value:z.{decimals}f}" if isinstance(value, float) else str(value)
+
+
+def _columns(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))

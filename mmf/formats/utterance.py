@@ -1,0 +1,46 @@
+"""An utterance of a data set: where its audio is, and what is known about it."""
+
+import subprocess
+from dataclasses import dataclass
+from functools import lru_cache
+
+from mmf.audio import AudioFile
+from mmf.errors import AudioError
+from mmf.units import Seconds
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """`path` is a file, or with `piped` a shell command from `wav.scp`, which runs only if `trusted`."""
+
+    id: str
+    path: str
+    text: str | None = None
+    speaker: str | None = None
+    start: Seconds = 0
+    end: Seconds | None = None
+    recording: str | None = None  # the id in `wav.scp`, where `segments` cuts it
+    piped: bool = False
+    trusted: bool = False
+
+    def open(self) -> AudioFile:
+        if not self.piped:
+            name = self.path if self.recording is None else f"{self.path} (segment {self.id})"
+            return AudioFile(self.path, self.start, self.end, name)
+        name = f"{self.id} in wav.scp"
+        if not self.trusted:
+            raise AudioError(f"{name}: is a shell command: pass --allow-pipes to run it")
+        try:
+            return AudioFile(_output_of(self.path.removesuffix("|")), self.start, self.end, name)
+        except subprocess.CalledProcessError as error:
+            complaint = " ".join(error.stderr.decode(errors="replace").split())[-200:]
+            raise AudioError(f"{name}: its command exited with {error.returncode}: {complaint}") from error
+
+
+def as_id(name: str) -> str:
+    return "".join("_" if letter.isspace() else letter for letter in name)
+
+
+@lru_cache(maxsize=1)  # consecutive segments share a recording
+def _output_of(command: str) -> bytes:
+    return subprocess.run(command, shell=True, check=True, stdin=subprocess.DEVNULL, capture_output=True).stdout

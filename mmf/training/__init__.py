@@ -1,0 +1,1 @@
+"""Builds model databases and trains the networks."""
