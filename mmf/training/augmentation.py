@@ -164,7 +164,7 @@ def random_noise(
     def layer() -> Samples:
         draw = rng.random()
         if draw < 0.45 and len(recordings):
-            return vary_noise(recordings[rng.integers(len(recordings))], length, sample_rate, rng)
+            return vary_noise(recordings[int(rng.integers(len(recordings)))], length, sample_rate, rng)
         if draw > 0.9 and len(speech):
             return babble(speech, length, sample_rate, rng)
         return SYNTHETIC_NOISES[rng.choice(list(SYNTHETIC_NOISES))](length, sample_rate, rng)
