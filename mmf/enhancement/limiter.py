@@ -1,0 +1,50 @@
+"""Keeps the output from clipping. Filtering can raise a peak, most of all where the input was clipped."""
+
+import numpy as np
+from numba import njit
+
+from mmf.units import Samples
+
+_RELEASE_HOPS = 8
+
+
+class Limiter:
+    """Turns the gain down around any peak above the ceiling: full scale, or the input's peak so far if higher.
+
+    It looks ahead only within each hop, so it adds no latency.
+    """
+
+    def __init__(self, hop: int) -> None:
+        self._hop = hop
+        self._ceiling = self._gain = 1.0
+
+    def __call__(self, output: Samples, original: Samples) -> Samples:
+        """Limit whole hops in place."""
+        self._ceiling, self._gain = _limit(output, original, self._hop, self._ceiling, self._gain)
+        return output
+
+
+@njit(cache=True, nogil=True)
+def _limit(output: Samples, original: Samples, hop: int, ceiling: float, gain: float) -> tuple[float, float]:
+    allowed = np.empty(hop)
+    for first in range(0, len(output), hop):
+        block, source = output[first : first + hop], original[first : first + hop]
+        if _exceeds(source, ceiling):
+            ceiling = np.abs(source).max()
+        if gain == 1 and not _exceeds(block, ceiling):
+            continue
+        bound = 1.0
+        for time in range(hop - 1, -1, -1):
+            bound = allowed[time] = min(bound + 1 / hop, ceiling / max(abs(block[time]), ceiling))
+        for time in range(hop):
+            gain = min(gain + 1 / (_RELEASE_HOPS * hop), allowed[time])
+            block[time] *= gain
+    return ceiling, gain
+
+
+@njit(cache=True, nogil=True)
+def _exceeds(samples: Samples, ceiling: float) -> bool:
+    found, bound = False, np.float32(ceiling)
+    for time in range(len(samples)):
+        found |= abs(samples[time]) > bound
+    return found

@@ -1,0 +1,83 @@
+"""Enhancement of a stream, and of whole recordings as one."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mmf.audio import AudioInput, Source, as_channels, like_input, open_audio
+from mmf.audio.arrays import MOST_CHANNELS, check_rate
+from mmf.enhancement.channel import ChannelFilter
+from mmf.enhancement.settings import Settings
+from mmf.errors import AudioError, SettingError
+from mmf.units import Hertz, Samples, Seconds
+
+
+class Enhancer:
+    """Enhances audio that arrives in chunks of any size. `options` are the fields of `Settings`.
+
+    The results of `process`, and then of `flush`, join to the samples that `enhance` gives.
+    They are 1-D for one channel, and (samples, channels) for more. Each channel is enhanced on its own.
+    """
+
+    def __init__(self, sample_rate: Hertz, channels: int = 1, **options: Any) -> None:
+        if not 1 <= channels <= MOST_CHANNELS:
+            raise SettingError(f"channels must lie between 1 and {MOST_CHANNELS}, got {channels}")
+        self.sample_rate, self.channels = check_rate(sample_rate, "stream"), channels
+        self.settings = Settings(**options)
+        self._filters = self._new_filters()
+
+    @property
+    def latency_samples(self) -> int:
+        """The most samples that can have gone in and not yet come out."""
+        return self._filters[0].latency
+
+    @property
+    def latency(self) -> Seconds:
+        return self.latency_samples / self.sample_rate
+
+    def process(self, chunk: ArrayLike) -> Samples:
+        """Take (samples,) or (samples, channels), and return the samples that are ready, which may be none."""
+        array = np.asarray(chunk)
+        if array.shape[1:] != (self.channels,) and not (array.ndim == 1 and self.channels == 1):
+            raise AudioError(f"chunk: expected the shape (samples, {self.channels}), got {array.shape}")
+        # Flattened, so that a chunk with fewer samples than channels is not taken to be transposed.
+        return self._run(as_channels(array.ravel(), "chunk").reshape(-1, self.channels), last=False)
+
+    def flush(self) -> Samples:
+        """Return the rest. The next chunk starts a new stream."""
+        rest = self._run(np.empty((0, self.channels), np.float32), last=True)
+        self._filters = self._new_filters()
+        return rest
+
+    def _run(self, samples: Samples, last: bool) -> Samples:
+        outputs = [each(channel, last) for each, channel in zip(self._filters, samples.T, strict=True)]
+        return outputs[0] if self.channels == 1 else np.stack(outputs, axis=1)
+
+    def _new_filters(self) -> list[ChannelFilter]:
+        return [self.settings.channel_filter(self.sample_rate) for _ in range(self.channels)]
+
+
+def enhance_blocks(source: Source, **options: Any) -> Iterator[Samples]:
+    """Yield the enhanced audio as `Enhancer` returns it, in memory that does not grow with its length."""
+    enhancer = Enhancer(source.sample_rate, source.channels, **options)
+    blocks = source.blocks()
+    block = next(blocks)
+    for following in blocks:
+        yield enhancer._run(block, last=False)
+        block = following
+    yield enhancer._run(block, last=True)
+
+
+def enhance(audio: AudioInput, sample_rate: Hertz | None = None, *, method: str = "best", **options: Any) -> Samples:
+    """Return float32 audio with less noise, at the input's rate, length, gain and layout, with no delay.
+
+    `audio` is a path, or an array with its rate. A file comes back as (samples,) or (samples, channels).
+    `options` are the other fields of `Settings`.
+    """
+    enhanced = np.concatenate(list(enhance_blocks(open_audio(audio, sample_rate), method=method, **options)))
+    if isinstance(audio, Source | str | os.PathLike):
+        return enhanced
+    return like_input(enhanced.reshape(len(enhanced), -1), audio)
