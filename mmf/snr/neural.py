@@ -1,0 +1,79 @@
+"""The default estimator: a small network divides each piece's energy between speech and noise."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mmf import storage
+from mmf.network import Network
+from mmf.snr.bands import BANDS, TELEPHONE, band_powers, in_steps, network_inputs
+from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION, NO_SPEECH, Estimator, SnrEstimate, snr_of, split_energy
+from mmf.snr.pieces import Pieces
+from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
+
+METHOD = "network"
+PIECE: Seconds = 14
+_SPEECH_LOG_ODDS = 0.0
+
+
+class _Tally(NamedTuple):
+    """Sums over a piece, which add up over a recording."""
+
+    speech: float
+    noise: float
+    telephone_speech: float
+    telephone_noise: float
+    seconds: Seconds
+    speech_seconds: Seconds
+    speech_error: float  # the expected error in dB, times the energy that it concerns
+    noise_error: float
+
+
+@dataclass(frozen=True)
+class NetworkEstimator(Estimator):
+    network: Network
+
+    def estimate(self, blocks: Iterable[Samples], sample_rate: Hertz) -> SnrEstimate:
+        pieces = Pieces(blocks, sample_rate, PIECE)
+        tallies = [self._tally(band_powers(piece, sample_rate), len(piece) / sample_rate) for piece in pieces]
+        if not any(tally.speech_seconds for tally in tallies):
+            return NO_SPEECH
+        total = _Tally(*map(sum, zip(*tallies, strict=True)))
+        # One recording's pieces share a voice and a noise, so their errors are not taken to cancel.
+        uncertainty: Decibels = max(total.speech_error / total.speech, total.noise_error / total.noise)
+        return SnrEstimate(
+            snr_of(total.telephone_speech / total.speech_seconds, total.telephone_noise / total.seconds),
+            snr_of(total.speech, total.noise),
+            uncertainty,
+            total.speech_seconds / total.seconds * pieces.sounding_share,
+        )
+
+    def _tally(self, powers: Floats, seconds: Seconds) -> _Tally:
+        verdict, top_share = self.network(*network_inputs(powers[None, :, :BANDS]))
+        global_snr, telephone_snr, activity, error, speech_log_odds = verdict[0].tolist()
+        energies = powers.sum(axis=0, dtype=np.float64)
+        heard, above = float(energies[:BANDS].sum()), float(energies[BANDS])
+        telephone = float(energies[:BANDS] @ TELEPHONE)
+        if not (speech_log_odds > _SPEECH_LOG_ODDS and telephone > 0):
+            return _Tally(0, heard + above, 0, telephone, seconds, 0, 0, 0)
+        speech, noise = split_energy(heard, global_snr)
+        if above:
+            speech_above = _speech_above(in_steps(powers[:, BANDS:])[:, 0], top_share[0])
+            speech, noise = speech + speech_above, noise + max(above - speech_above, 0)
+        through_telephone = split_energy(telephone, telephone_snr)
+        return _Tally(speech, noise, *through_telephone, seconds, activity * seconds, error * speech, error * noise)
+
+    def save(self, folder: storage.PathLike) -> None:
+        contents = storage.Contents({"method": METHOD}, networks={"network": self.network.onnx})
+        storage.save(folder, MODEL_KIND, MODEL_VERSION, contents)
+
+    @classmethod
+    def from_contents(cls, contents: storage.Contents) -> Self:
+        return cls(Network(contents.networks["network"]))
+
+
+def _speech_above(power: Floats, top_share: Floats) -> float:
+    """The network stops at 8 kHz. Beyond, speech is what rises over the median while the top band holds speech."""
+    return float(np.maximum(power - np.median(power), 0) @ top_share)
