@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 
 from mmf.audio import channel_gain
-from mmf.features.spectrum import power_spectrum
+from mmf.features.spectrum import frame_count, power_spectrum
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 HOP: Seconds = 0.016  # frames are two hops long
@@ -17,6 +17,7 @@ EDGES = np.r_[0, 1:33:2, 33:51:3, 51:71:5, 71:95:6, 95, 103, 111, 120, 129, 145,
 BANDS = len(EDGES) - 1
 QUANTILES = np.array([0.05, 0.15, 0.3, 0.5, 0.75, 0.95])
 FLOOR = 1e-6  # of the mean power through G.712
+_BATCH_VALUES = 1 << 16  # spectra that stay in the cache take a third of the time
 
 # The mean power gain of G.712 in each band.
 TELEPHONE = (
@@ -35,8 +36,13 @@ def band_powers(samples: Samples, sample_rate: Hertz) -> Floats:
     """(frames, BANDS + 1), for whole steps. The last column holds all that lies above 8 kHz."""
     taper = window(sample_rate)
     size = scipy.fft.next_fast_len(len(taper), real=True)
-    power = power_spectrum(samples, taper, len(taper) // 2, size)
-    return power[: len(power) - len(power) % FRAMES_A_STEP] @ _band_weights(size, sample_rate)
+    hop, batch, weights = len(taper) // 2, max(_BATCH_VALUES // size, 1), _band_weights(size, sample_rate)
+    frames = frame_count(len(samples), len(taper), hop)
+    powers = np.empty((frames, BANDS + 1), np.float32)
+    for first in range(0, frames, batch):
+        stretch = samples[first * hop : (first + batch + 1) * hop]
+        np.matmul(power_spectrum(stretch, taper, hop, size), weights, out=powers[first : first + batch])
+    return powers[: frames - frames % FRAMES_A_STEP]
 
 
 def in_steps(powers: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The regression paper's features, one value each 10 ms: energy, long-term signal variability, pitch and voicing."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -45,22 +46,22 @@ class Contours:
         power = power_spectrum(samples, _WINDOW, _HOP, _FFT_SIZE)[:, :-1]
         power = power / (power.mean() or 1) + np.float32(_FLOOR)
         band_energy = _band_means(power)
-        entropies = [bin_entropies(power, span) for span in LTSV_SPANS]
-        deviations = [entropy - entropy.mean(axis=1, keepdims=True) for entropy in entropies]
+        deviations = [entropy - entropy.mean(axis=1, keepdims=True) for entropy in bin_entropies(power, LTSV_SPANS)]
         ltsv = np.array([np.einsum("tk,tk->t", each, each) for each in deviations]) / power.shape[1]
         band_ltsv = np.maximum(_band_means(deviations[0] ** 2) - _band_means(deviations[0]) ** 2, 0)
         pitch, voicing = (_fit(contour, len(power)) for contour in pitch_and_voicing(samples))
         return cls(band_energy.mean(axis=0), ltsv, pitch, voicing, band_energy, band_ltsv)
 
 
-def bin_entropies(power: Floats, span: int) -> Floats:
-    """(frames, bins): the entropy of each bin's power over its last `span` frames.
+def bin_entropies(power: Floats, spans: Iterable[int]) -> Iterator[Floats]:
+    """For each span, (frames, bins): the entropy of each bin's power over its last `span` frames.
 
     The first frames repeat the first whole span's value.
     """
-    span = min(span, len(power))
-    totals, weighted = _running_sums(power, span), _running_sums(power * np.log(power), span)
-    return np.log(totals) - weighted / totals
+    weighted = power * np.log(power)
+    for span in spans:
+        totals, weighted_totals = (_running_sums(values, min(span, len(power))) for values in (power, weighted))
+        yield np.log(totals) - weighted_totals / totals
 
 
 def pitch_and_voicing(samples: Samples) -> tuple[Floats, Floats]:

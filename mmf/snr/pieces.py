@@ -59,7 +59,7 @@ def _sound(samples: Samples, run: int) -> Samples:
             subtotal += stretch[index]
         if change > 0:
             kept += len(stretch)
-            total += subtotal
+            total += float(subtotal)
     mean = np.float32(total / max(kept, 1))
     for index in range(kept):
         sound[index] -= mean

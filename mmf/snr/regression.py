@@ -22,6 +22,12 @@ TARGETS = ("global_snr_db", "snr_db", "speech_fraction")
 _LEAST_ACTIVITY = 0.01
 
 
+def features(samples: Samples, sample_rate: Hertz) -> tuple[Floats, Floats]:
+    """A clip's regressors, and its inputs to the selector."""
+    contours = Contours.of(resample(samples, sample_rate, SAMPLE_RATE))
+    return regressors(contours), selector_inputs(contours)
+
+
 @dataclass(frozen=True)
 class RegressionEstimator(Estimator):
     noises: tuple[str, ...]
@@ -34,13 +40,13 @@ class RegressionEstimator(Estimator):
         return replace(self, noises=(noise,), weights=self.weights[[self.noises.index(noise)]], selector=None)
 
     def predict(self, ratios: Floats, percentiles: Floats) -> Floats:
-        """(clips, TARGETS), from each clip's `regressors` and `selector_inputs`."""
+        """(clips, TARGETS), from each clip's `features`."""
         chosen = self.selector(percentiles)[0].argmax(axis=1) if self.selector else np.zeros(len(ratios), int)
         return np.einsum("cr,crt->ct", ratios, self.weights[chosen, :-1]) + self.weights[chosen, -1]
 
     def estimate(self, blocks: Iterable[Samples], sample_rate: Hertz) -> SnrEstimate:
         pieces = Pieces(blocks, sample_rate, LONG_PIECE)
-        tallies = [self._tally(resample(piece, sample_rate, SAMPLE_RATE)) for piece in pieces]
+        tallies = [self._tally(piece, sample_rate) for piece in pieces]
         if not tallies:
             return NO_SPEECH
         speech, noise, active_speech, active_noise, length, active_length = np.sum(tallies, axis=0).tolist()
@@ -51,10 +57,10 @@ class RegressionEstimator(Estimator):
             active_length / length * pieces.sounding_share,
         )
 
-    def _tally(self, samples: Samples) -> tuple[float, ...]:
+    def _tally(self, samples: Samples, sample_rate: Hertz) -> tuple[float, ...]:
         """Energies and lengths that add up over pieces, and give back the prediction for one piece."""
-        contours = Contours.of(samples)
-        global_snr, snr, activity = self.predict(regressors(contours)[None], selector_inputs(contours)[None])[0]
+        ratios, percentiles = features(samples, sample_rate)
+        global_snr, snr, activity = self.predict(ratios[None], percentiles[None])[0]
         activity = float(np.clip(activity, _LEAST_ACTIVITY, 1))
         energy = float(np.square(samples, dtype=np.float64).sum())
         active_speech, active_noise = split_energy(energy, snr)

@@ -1,7 +1,8 @@
 """Variety for training: synthetic noises, and random changes to given noises and speech.
 
 All audio is mono float32 at any sample rate, and all chance comes from `rng`. `random_noise` and `vary_speech`
-draw from everything else here. Noises come out with a mean square of 1.
+are the usual draws; `speech_like_noise` adds the cases that are hardest to tell from a talker.
+Noises come out with a mean square of 1.
 """
 
 from collections.abc import Callable, Sequence
@@ -170,6 +171,73 @@ def random_noise(
         return SYNTHETIC_NOISES[rng.choice(list(SYNTHETIC_NOISES))](length, sample_rate, rng)
 
     return layer() if rng.random() < 0.6 else unit_power(layer() + layer() * amplitude(rng.uniform(-20, 0)))
+
+
+def bark_noise(length: int, sample_rate: Hertz, rng: Generator) -> Samples:
+    """Barks and howls: a harsh voice with a sudden onset, through formants that do not move."""
+    seconds = log_uniform(rng, 0.12, 0.45) if rng.random() < 0.85 else rng.uniform(0.5, 1.5)
+    pitch, arch, breath = log_uniform(rng, 160, 900), rng.uniform(0.1, 1), log_uniform(rng, 0.05, 2)
+    attack, jitter, timbre = rng.uniform(0.25, 0.7), log_uniform(rng, 0.005, 0.12), rng.integers(2**32)
+    formants = log_uniform(rng, 380, 1100) * np.cumprod([1, *rng.uniform(1.4, 2.3, 3)])
+    widths, heights = rng.uniform(0.06, 0.3, 4), 10 ** (np.cumsum([0, *rng.uniform(-14, 3, 3)]) / 20)
+
+    def bark() -> Samples:
+        size = round(seconds * rng.uniform(0.7, 1.3) * sample_rate)
+        shape = np.abs(np.sin(np.pi * np.linspace(0, 1, size, dtype=np.float32) ** attack))
+        octaves = arch * (shape - 0.8) + _wander(size, sample_rate, rng, 150) * jitter + rng.normal(0, 0.1)
+        voiced = _harmonics(pitch * 2**octaves, sample_rate, np.random.default_rng(timbre))
+        return (voiced + 2 * breath * _white(size, rng)) * shape ** rng.uniform(1.5, 4)
+
+    def tract(hertz: Floats) -> Floats:
+        return (heights / (1 + ((hertz[:, None] / formants - 1) / widths) ** 2)).sum(axis=1) * hertz / (hertz + 200)
+
+    barks = _scatter(bark, seconds * log_uniform(rng, 1.2, 8), length, sample_rate, rng)
+    return unit_power(reverberate(_filter(barks, sample_rate, tract), sample_rate, rng))
+
+
+def yelp_noise(speech: Sequence[Samples], length: int, sample_rate: Hertz, rng: Generator) -> Samples:
+    """One loud syllable, sped up beyond any human voice, roughened and repeated."""
+    stretch = excerpt(speech[int(rng.integers(len(speech)))], 2 * sample_rate, rng)
+    half = round(rng.uniform(0.12, 0.35) * sample_rate)
+    peak = half + int(np.abs(stretch[half:-half]).argmax())
+    syllable = unit_power(stretch[peak - half : peak + half] * np.hanning(2 * half).astype(np.float32))
+    factor, drive, roughness = rng.uniform(1.7, 2.8), log_uniform(rng, 0.1, 1.5), rng.uniform(0, 0.8)
+
+    def yelp() -> Samples:
+        fast = change_speed(syllable, factor * rng.uniform(0.9, 1.1))
+        return np.tanh(drive * fast) * (1 + roughness * _wander(len(fast), sample_rate, rng, 400))
+
+    yelps = _scatter(yelp, log_uniform(rng, 0.25, 1.5), length, sample_rate, rng)
+    return unit_power(recolour(reverberate(yelps, sample_rate, rng), sample_rate, rng))
+
+
+def distant_talk(speech: Sequence[Samples], length: int, sample_rate: Hertz, rng: Generator) -> Samples:
+    """A few voices across a hall, heard only through its reverberation."""
+    chosen = rng.integers(len(speech), size=rng.integers(2, 6))
+    voices = np.sum([unit_power(excerpt(speech[index], length, rng)) for index in chosen], axis=0)
+    size = min(round(rng.uniform(0.5, 1.5) * sample_rate), length)
+    tail = _white(size, rng) * np.logspace(0, -3, size, dtype=np.float32)
+    echoes = scipy.fft.irfft(scipy.fft.rfft(voices) * scipy.fft.rfft(tail, length), length)
+    return unit_power(recolour(echoes, sample_rate, rng, 4))
+
+
+def speech_like_noise(
+    length: int, sample_rate: Hertz, rng: Generator, recordings: Sequence[Samples], speech: Sequence[Samples]
+) -> Samples:
+    """Barks, yelps, calls or knocks over a faint background, or a public place with talk and clatter in it."""
+    background = vary_noise(recordings[int(rng.integers(len(recordings)))], length, sample_rate, rng)
+    draw = rng.random()
+    if draw < 0.3:
+        talk = (distant_talk if draw < 0.15 else babble)(speech, length, sample_rate, rng)
+        clatter = impulsive_noise(length, sample_rate, rng) * amplitude(rng.uniform(-25, -3))
+        return unit_power(background + talk * amplitude(rng.uniform(-8, 8)) + clatter)
+    if draw < 0.45:
+        events = yelp_noise(speech, length, sample_rate, rng)
+    else:
+        events = (bark_noise if draw < 0.75 else call_noise if draw < 0.83 else impulsive_noise)(
+            length, sample_rate, rng
+        )
+    return unit_power(events + background * amplitude(rng.uniform(-50, -10)))
 
 
 def _white(length: int, rng: Generator) -> Samples:

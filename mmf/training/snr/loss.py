@@ -1,0 +1,37 @@
+"""What the default estimator is trained to minimise. The cells' shares teach quickly; the clip's SNRs count."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import smooth_l1_loss
+
+from mmf.snr.bands import in_steps
+from mmf.snr.estimate import LOWEST_SNR
+from mmf.training.snr.model import Judgement, decibels, energy_ratios
+from mmf.training.snr.scenes import Clips
+
+_CELLS, _FIRST_CELLS, _ACTIVITY, _CALIBRATION = 12, 4, 0.4, 0.2  # weights beside the SNRs' error in dB
+_HOPELESS_DB = 8  # larger errors count less and less, or they would drown the rest
+
+
+def loss(judged: Judgement, clips: Clips) -> Tensor:
+    speech, noise = (torch.from_numpy(in_steps(part)) for part in (clips.speech, clips.noise))
+    activity = torch.from_numpy(clips.activity)[:, None]
+    spoken = (activity > 0).float()
+
+    total = speech + noise
+    shares, loudness = speech / total, total.sqrt()
+    loudness /= loudness.mean((1, 2), keepdim=True)
+    cells = _CELLS * cross_entropy(judged.logits, shares, loudness)
+    cells += _FIRST_CELLS * cross_entropy(judged.first_logits, shares, loudness)
+
+    errors = (judged.snrs - energy_ratios(speech, noise, floor=1e-20).clamp(min=LOWEST_SNR)) * spoken
+    distances = smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=0.3)
+    snrs = _HOPELESS_DB * (distances / _HOPELESS_DB).log1p().mean()
+    activity_error = decibels(judged.activity / activity.clamp(min=1e-3)) * spoken
+
+    # A Laplace likelihood, whose best scale is the mean absolute error of the two SNRs that users see.
+    missed = (errors[:, :1].abs() + (errors[:, 1:] - activity_error).abs()).detach() / 2
+    calibration = ((missed / judged.error + judged.error.log()) * spoken).mean()
+    presence = cross_entropy(judged.speech_log_odds, spoken)
+    return cells + snrs + _ACTIVITY * activity_error.abs().mean() + _CALIBRATION * calibration + presence

@@ -1,0 +1,67 @@
+"""Trains the default estimator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmf.errors import require
+from mmf.progress import track
+from mmf.snr.bands import network_inputs
+from mmf.snr.neural import NetworkEstimator
+from mmf.training.export import export_network
+from mmf.training.snr.scenes import Scenes, Speaker
+from mmf.units import Samples, Seconds
+
+_WARM_UP = 0.02
+_COOL_DOWN = 0.7
+_STEPS_A_RENEWAL = 4
+_LARGEST_GRADIENT = 3
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    steps: int = 20_000
+    batch_seconds: Seconds = 80
+    width: int = 64
+    learning_rate: float = 4e-3
+    weight_decay: float = 0.03
+    pool: int = 400  # tracks each of speech and noise
+    seed: int = 0
+
+
+def train_network(
+    speakers: Sequence[Speaker], noises: Sequence[Samples], settings: NetworkSettings
+) -> NetworkEstimator:
+    """From each speaker's clean utterances and from noise recordings, all at 16 kHz."""
+    torch = require("torch", "train")
+    from mmf.training.snr.loss import loss
+    from mmf.training.snr.model import SnrNetwork
+    from mmf.training.snr.optimizer import Muon
+
+    torch.manual_seed(settings.seed)
+    scenes = Scenes(speakers, noises, settings.pool, np.random.default_rng(settings.seed))
+    model = SnrNetwork(settings.width)
+    matrices = [each for each in model.parameters() if each.ndim == 2 and min(each.shape) > 4]
+    others = [each for each in model.parameters() if each.ndim != 2 or min(each.shape) <= 4]
+    optimizers = [
+        Muon(matrices, settings.learning_rate, settings.weight_decay),
+        torch.optim.Adam(others, settings.learning_rate, fused=True),
+    ]
+    torch.set_flush_denormal(True)  # saturated sigmoids would slow every product
+    for step in track(range(settings.steps), "Training"):
+        progress = (step + 0.5) / settings.steps
+        if step % _STEPS_A_RENEWAL == 0:
+            scenes.renew()
+        clips = scenes.draw(settings.batch_seconds)
+        inputs = [torch.from_numpy(each) for each in network_inputs(clips.mixture)]
+        model.zero_grad()
+        loss(model.judge(*inputs), clips).backward()
+        if not torch.nn.utils.clip_grad_norm_(model.parameters(), _LARGEST_GRADIENT).isfinite():
+            continue
+        for optimizer in optimizers:
+            rate = settings.learning_rate * min(progress / _WARM_UP, 1, (1 - progress) / _COOL_DOWN)
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
+    torch.set_flush_denormal(False)
+    return NetworkEstimator(export_network(model, [each[:1] for each in inputs], {0: [1]}))
