@@ -15,7 +15,7 @@ BINS = 241  # resamplers and codecs disturb what lies between 7.5 and 8 kHz
 FEATURES = 3
 _SINGLE_BINS = 48
 
-CENTRES = np.concatenate([np.arange(1, _SINGLE_BINS), np.geomspace(_SINGLE_BINS, BINS - 1, BANDS - _SINGLE_BINS + 1)])
+CENTRES = np.concatenate([np.arange(1.0, _SINGLE_BINS), np.geomspace(_SINGLE_BINS, BINS - 1, BANDS - _SINGLE_BINS + 1)])
 
 # Each bin lies between two centres: the lower band's index, and the upper band's share.
 _POSITION = np.interp(np.arange(BINS), CENTRES, np.arange(BANDS))

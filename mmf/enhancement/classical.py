@@ -125,18 +125,18 @@ def _noncausal(power: Floats, noise: Floats, speech: Floats, variance: Floats) -
 
 
 @njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _wiener(snr: float) -> float:
+def _wiener(snr: np.float32) -> np.float32:
     return snr / (_ONE + snr)
 
 
 @njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _expected_speech(snr: float, posterior: float) -> float:
+def _expected_speech(snr: np.float32, posterior: np.float32) -> np.float32:
     """E[|X|² | Y] / N for Gaussian speech and noise."""
     gain = _wiener(snr)
     return gain * (_ONE + gain * posterior)
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _bounded(snr: float) -> float:
+def _bounded(snr: np.float32) -> np.float32:
     """Loud speech beside a bin with no noise at all would overflow."""
     return min(snr, np.float32(1e20))

@@ -12,6 +12,7 @@ from mmf.units import Floats, Hertz, Samples, Seconds
 
 FRAME_SECONDS: Seconds = 0.032
 _PAPER_OVERLAP = 0.4
+_ROUNDING = 1e-12  # of a frame's power, in float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,8 @@ def _remove_offset(spectra: np.ndarray, offset_spectrum: np.ndarray) -> Floats:
             value = spectra[index, k] - offset * offset_spectrum[k]
             spectra[index, k] = value
             power[index, k] = value.real * value.real + value.imag * value.imag
+        if power[index].sum() < _ROUNDING * offset.real**2:  # a constant is digital silence
+            spectra[index], power[index] = 0, 0
     return power
 
 

@@ -14,6 +14,7 @@ from mmf.units import Floats
 
 HISTORY = 2
 LOOKAHEAD = 2
+BUNDLED_FOLDER = storage.BUNDLED / "enhancer"
 
 _KIND, _VERSION = "speech enhancer", 1
 _WIDEST_LOG_SNR = 30
@@ -42,7 +43,7 @@ class EnhancerModel:
 
 @cache
 def bundled_model() -> EnhancerModel:
-    return EnhancerModel.load(storage.BUNDLED / "enhancer")
+    return EnhancerModel.load(BUNDLED_FOLDER)
 
 
 class Learned:

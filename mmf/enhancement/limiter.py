@@ -5,18 +5,19 @@ from numba import njit
 
 from mmf.units import Samples
 
+_CEILING = 0.99  # samples at full scale would be counted as clipped
 _RELEASE_HOPS = 8
 
 
 class Limiter:
-    """Turns the gain down around any peak above the ceiling: full scale, or the input's peak so far if higher.
+    """Turns the gain down around any peak that nears full scale, or passes the input's peak if that is higher.
 
     It looks ahead only within each hop, so it adds no latency.
     """
 
     def __init__(self, hop: int) -> None:
         self._hop = hop
-        self._ceiling = self._gain = 1.0
+        self._ceiling, self._gain = _CEILING, 1.0
 
     def __call__(self, output: Samples, original: Samples) -> Samples:
         """Limit whole hops in place."""
@@ -29,7 +30,7 @@ def _limit(output: Samples, original: Samples, hop: int, ceiling: float, gain: f
     allowed = np.empty(hop)
     for first in range(0, len(output), hop):
         block, source = output[first : first + hop], original[first : first + hop]
-        if _exceeds(source, ceiling):
+        if _exceeds(source, max(ceiling, 1.0)):
             ceiling = np.abs(source).max()
         if gain == 1 and not _exceeds(block, ceiling):
             continue

@@ -1,0 +1,89 @@
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Scheduler
+
+if TYPE_CHECKING:
+    from mmf.enhancement import EnhancerModel
+    from mmf.formats.utterance import Utterance
+    from mmf.units import Samples
+
+app = typer.Typer()
+
+_SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
+
+
+@app.command()
+def enhance(
+    inputs: Inputs,
+    out: OutFolder,
+    method: Annotated[
+        Literal["dd", "tsnr", "mtsnr", "noncausal", "best"], typer.Option(help="The a priori SNR estimator.")
+    ] = "best",
+    floor: Annotated[
+        float | None,
+        typer.Option(metavar="DB", help="The lowest gain: -12 is gentle. [default: -40 for best, else none]"),
+    ] = None,
+    mu: Annotated[float, typer.Option(help="The gain is (SNR / (mu + SNR)) ^ beta.")] = 1,
+    beta: Annotated[float, typer.Option(help="See --mu. Larger values remove more noise, and more speech.")] = 1,
+    tracker: Annotated[
+        Literal["presence", "pauses"], typer.Option(help="The classical methods' noise tracker.")
+    ] = "presence",
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A network for best, from its recipe.")] = None,
+    depth: Annotated[Literal["16", "24", "float"], typer.Option(help="Bits a sample. Kaldi reads only 16.")] = "16",
+    allow_pipes: AllowPipes = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write copies with less noise, as DIR/id.wav."""
+    from mmf.cli.batch import Batch
+    from mmf.enhancement import Settings
+    from mmf.formats.outputs import carry_transcripts, check_output_folder
+
+    options: dict[str, Any] = {"method": method, "floor_db": floor, "mu": mu, "beta": beta, "tracker": tracker}
+    model = model and model.absolute()
+    Settings(**options, model=_model(model))
+    batch = Batch(inputs, allow_pipes, jobs, scheduler)
+    check_output_folder(out, inputs, batch.utterances)
+    task = partial(_enhance_one, options, model, _SUBTYPES[depth], out.absolute())
+    carry_transcripts(out, inputs, [utterance for utterance, _ in batch.map(task, "Enhancing")])
+    batch.finish()
+
+
+class _BeyondFullScale(Exception):
+    """The input holds floats that no integer depth can."""
+
+
+def _enhance_one(options: dict[str, Any], model: Path | None, subtype: str, out: Path, utterance: "Utterance") -> None:
+    from mmf.audio import write_wav
+    from mmf.cli.messages import report
+    from mmf.enhancement import enhance_blocks
+    from mmf.formats.outputs import output_path
+
+    path, source = output_path(out, utterance), utterance.open()
+    blocks = enhance_blocks(source, **options, model=_model(model))
+    try:
+        write_wav(
+            path, blocks if subtype == "FLOAT" else _unclipped(blocks), source.sample_rate, source.channels, subtype
+        )
+    except _BeyondFullScale:
+        report(f"{source.name}: goes beyond full scale, so {path} holds floats")
+        _enhance_one(options, model, "FLOAT", out, utterance)
+
+
+def _unclipped(blocks: Iterable["Samples"]) -> Iterator["Samples"]:
+    for block in blocks:
+        if abs(block).max(initial=0) > 1:
+            raise _BeyondFullScale
+        yield block
+
+
+@lru_cache(maxsize=1)
+def _model(folder: Path | None) -> "EnhancerModel | None":
+    from mmf.enhancement import EnhancerModel
+
+    return EnhancerModel.load(folder) if folder else None
