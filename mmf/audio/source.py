@@ -84,12 +84,18 @@ class AudioArray(Source):
 
 
 class AudioFile(Source):
-    """A file, or a file's bytes, from `start` to `end`. Aurora-2's headerless `.08` files open too."""
+    """A file, or a file's bytes, from `start` to `end`. A `headerless` or `.08` file is read as Aurora-2's are."""
 
     def __init__(
-        self, file: PathLike | bytes, start: Seconds = 0, end: Seconds | None = None, name: str | None = None
+        self,
+        file: PathLike | bytes,
+        start: Seconds = 0,
+        end: Seconds | None = None,
+        name: str | None = None,
+        *,
+        headerless: bool = False,
     ) -> None:
-        self._file = file
+        self._file, self._headerless = file, headerless
         self.name = name or ("audio" if isinstance(file, bytes) else os.fspath(file))
         # Opening costs as much as reading a short file, so the first read reuses this handle.
         self._unread = [sound := self._open()]
@@ -107,7 +113,7 @@ class AudioFile(Source):
             if isinstance(self._file, bytes):
                 return _ForwardFile(io.BytesIO(self._file))
             path = os.fspath(self._file)
-            layout = _AURORA_LAYOUT if path.endswith(_AURORA_SUFFIX) else {}
+            layout = _AURORA_LAYOUT if self._headerless or path.endswith(_AURORA_SUFFIX) else {}
             return _ForwardFile(path, **layout)
         except (soundfile.SoundFileError, TypeError, ValueError) as error:
             raise AudioError(f"{self.name}: {self._why_unreadable(error)}") from error

@@ -1,0 +1,46 @@
+"""Cuts long audio into pieces, so that each has one environment and memory stays bounded."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mmf.audio.source import AudioArray, Source
+from mmf.units import Hertz, Samples, Seconds
+
+LONGEST_PIECE: Seconds = 20
+_EARLIEST_CUT, _LATEST_CUT = 8, 18  # seconds; what is left after a cut is never a scrap
+_STEPS_A_SECOND = 20
+_PAUSE_STEPS = 8
+
+
+def split_at_pauses(blocks: Iterable[Samples], sample_rate: Hertz) -> Iterator[tuple[Seconds, Samples]]:
+    """Yield the start and the mono samples of each piece."""
+    start, held = 0, np.empty(0, np.float32)
+    for block in blocks:
+        held = np.concatenate((held, block)) if len(held) else block
+        while len(held) > LONGEST_PIECE * sample_rate:
+            first = _EARLIEST_CUT * sample_rate
+            cut = first + _quietest_point(held[first : _LATEST_CUT * sample_rate], sample_rate)
+            yield start / sample_rate, held[:cut]
+            start, held = start + cut, held[cut:]
+    yield start / sample_rate, held
+
+
+def split_evenly(source: Source, seconds: Seconds) -> Iterator[tuple[Seconds, Source]]:
+    """Yield the start and the audio of each window. A remainder under half a window joins the last."""
+    size, start = round(seconds * source.sample_rate), 0
+    held: list[Samples] = []
+    for block in source.blocks():
+        held.append(block)
+        while sum(map(len, held)) >= 1.5 * size:
+            joined = np.concatenate(held) if len(held) > 1 else held[0]
+            yield start / source.sample_rate, AudioArray(joined[:size], source.sample_rate, source.name)
+            start, held = start + size, [joined[size:]]
+    yield start / source.sample_rate, AudioArray(np.concatenate(held), source.sample_rate, source.name)
+
+
+def _quietest_point(samples: Samples, sample_rate: Hertz) -> int:
+    step = sample_rate // _STEPS_A_SECOND
+    changes = np.diff(samples, prepend=samples[0])  # rumble and offset must not decide
+    energies = np.square(changes[: len(changes) // step * step]).reshape(-1, step).sum(axis=1)
+    return (int(np.convolve(energies, np.ones(_PAUSE_STEPS), "valid").argmin()) + _PAUSE_STEPS // 2) * step

@@ -1,0 +1,1 @@
+"""Speech detection, noise type and noise tracking."""
