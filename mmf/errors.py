@@ -1,6 +1,7 @@
 """The errors that mmf raises on purpose. Each message is one line that names the input and the cause."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
@@ -42,3 +43,12 @@ def require(module: str, extra: str) -> ModuleType:
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise SettingError(f"unknown {what} {value!r}: choose from {', '.join(choices)}")
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put a file's name before the errors of code that was given only its content."""
+    try:
+        yield
+    except (AudioError, DataError) as error:
+        raise type(error)(f"{source}: {error}") from error

@@ -22,8 +22,24 @@ _MOST_TITLE_LINES = 50
 
 
 def read_manifest(path: Path) -> list[Utterance]:
-    rows = _json_rows(path) if path.suffix.lower() in JSON_SUFFIXES else _table_rows(path)
-    return [_utterance(row, path, number) for number, row in rows]
+    return [_utterance(row, path, number) for number, row in read_rows(path, "path")]
+
+
+def read_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Line numbers and rows, keyed in lower case. A table's header is the first line with the `needed` column."""
+    return _json_rows(path) if path.suffix.lower() in JSON_SUFFIXES else _table_rows(path, needed)
+
+
+def row_id(row: dict[str, Any]) -> str:
+    """The `id`, or else the path without its suffix."""
+    if (given := row.get("id")) is not None and str(given).strip():
+        return as_id(str(given).strip())
+    relative = _relative_path(row)
+    return as_id(str(relative.parent / relative.stem).lstrip("/")) if relative.name else ""
+
+
+def _relative_path(row: dict[str, Any]) -> PurePosixPath:
+    return PurePosixPath(str(row.get("path") or "").strip().replace("\\", "/"))
 
 
 def write_manifest(path: Path, utterances: Sequence[Utterance]) -> None:
@@ -53,10 +69,10 @@ def _json_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         yield number, {name.strip().lower(): value for name, value in row.items()}
 
 
-def _table_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _table_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
     lines = io.StringIO(read_text(path)).readlines()
     try:
-        above, delimiter, header = _find_header(lines, path)
+        above, delimiter, header = _find_header(lines, path, needed)
         # Strict, or one stray quote would swallow the rows after it.
         reader = csv.reader(lines[above + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
         for raw in reader:
@@ -69,24 +85,24 @@ def _table_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         raise DataError(f"{path}: malformed table, check its quotes ({error})") from error
 
 
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    """The header is the first line with a `path` cell, and tells the delimiter."""
+def _find_header(lines: list[str], path: Path, needed: str) -> tuple[int, str, list[str]]:
+    """The header's line index, the delimiter that it shows, and its cells."""
     for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = [cell.strip().lower() for cell in cells]
-            if "path" in header:
+            if needed in header:
                 if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
                     raise DataError(f"{path}:{index + 1}: the column {repeated[0]!r} appears twice")
                 return index, delimiter if len(header) > 1 else "\t", header
-    raise DataError(f"{path}: no header with a `path` column")
+    raise DataError(f"{path}: no header with a `{needed}` column")
 
 
 def _utterance(row: dict[str, Any], manifest: Path, number: int) -> Utterance:
     if any(isinstance(row.get(name), list | dict) for name in _COLUMNS):
         raise DataError(f"{manifest}:{number}: {', '.join(_COLUMNS)} must each be one text or number")
     cells = {name: str(row[name]).strip() for name in _COLUMNS if row.get(name) is not None}
-    relative = PurePosixPath(cells.get("path", "").replace("\\", "/"))
+    relative = _relative_path(row)
     if relative.name in ("", "..") or "\0" in str(relative):
         raise DataError(f"{manifest}:{number}: the row has no `path` to a file")
     try:
@@ -95,6 +111,5 @@ def _utterance(row: dict[str, Any], manifest: Path, number: int) -> Utterance:
         raise DataError(f"{manifest}:{number}: `start` and `end` must be seconds") from error
     if not 0 <= (start or 0) < (1e9 if end is None else end) <= 1e9:
         raise DataError(f"{manifest}:{number}: `end` must come after `start`, and neither before 0")
-    key = cells.get("id") or str(relative.parent / relative.stem).lstrip("/")
     path = str(manifest.parent / relative)
-    return Utterance(as_id(key), path, cells.get("text"), cells.get("speaker") or None, start or 0, end)
+    return Utterance(row_id(row), path, cells.get("text"), cells.get("speaker") or None, start or 0, end)

@@ -1,4 +1,4 @@
-"""Writes rows as aligned text, Markdown, CSV or JSON Lines."""
+"""Writes rows as aligned text, Markdown, LaTeX, CSV or JSON Lines."""
 
 import csv
 import io
@@ -10,6 +10,12 @@ from typing import Any, TypeAlias
 Row: TypeAlias = Mapping[str, Any]
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_LATEX = str.maketrans(
+    {letter: f"\\{letter}" for letter in "&%$#_{}"}
+    | {letter: f"{{{letter}}}" for letter in "[*"}  # after a line break, these would be its options
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
 
 
 def protect_cell(value: Any) -> Any:
@@ -30,7 +36,7 @@ def csv_line(cells: Iterable[Any], delimiter: str = ",") -> str:
 
 def to_csv(rows: Sequence[Row], delimiter: str = ",") -> str:
     columns = _columns(rows)
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    lines: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
     return "".join(csv_line(line, delimiter) for line in lines)
 
 
@@ -39,17 +45,25 @@ def to_jsonl(rows: Iterable[Row]) -> str:
 
 
 def to_text(rows: Sequence[Row], decimals: int = 2) -> str:
-    return "".join("  ".join(line).rstrip() + "\n" for line in aligned_cells(rows, decimals))
+    return "".join("  ".join(line).rstrip() + "\n" for line in _aligned_cells(rows, decimals))
 
 
 def to_markdown(rows: Sequence[Row], decimals: int = 2) -> str:
     header, *body = (
-        [re.sub(r"([\\|<\[`*])", r"\\\1", cell.strip()) for cell in line] for line in aligned_cells(rows, decimals)
+        [re.sub(r"([\\|<\[`*])", r"\\\1", cell.strip()) for cell in line] for line in _aligned_cells(rows, decimals)
     )
     return "".join(f"| {' | '.join(line)} |\n" for line in [header, ["---"] * len(header), *body])
 
 
-def aligned_cells(rows: Sequence[Row], decimals: int) -> list[list[str]]:
+def to_latex(rows: Sequence[Row], decimals: int = 2) -> str:
+    header, *body = (
+        " & ".join(cell.strip().translate(_LATEX) for cell in line) + r" \\" for line in _aligned_cells(rows, decimals)
+    )
+    columns = "".join("l" if isinstance(rows[0].get(name), str) else "r" for name in _columns(rows))
+    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", header, r"\hline", *body, r"\end{tabular}", ""])
+
+
+def _aligned_cells(rows: Sequence[Row], decimals: int) -> list[list[str]]:
     """The header and the rows as padded text, numbers to the right. A missing value shows as a dash."""
     columns = []
     for name in _columns(rows):

@@ -1,0 +1,7 @@
+"""Word error rates, with intervals and paired tests."""
+
+from mmf.scoring.aurora import AuroraCondition, aurora_averages
+from mmf.scoring.bootstrap import Comparison, compare, interval
+from mmf.scoring.word_errors import Score, score
+
+__all__ = ["AuroraCondition", "Comparison", "Score", "aurora_averages", "compare", "interval", "score"]
