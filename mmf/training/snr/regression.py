@@ -11,15 +11,16 @@ from mmf.errors import AudioError, SettingError
 from mmf.snr.contours import SAMPLE_RATE
 from mmf.snr.pieces import SHORTEST
 from mmf.snr.regression import RegressionEstimator, features
-from mmf.training.augmentation import excerpt, log_uniform
+from mmf.training.augmentation import change_speed, excerpt, recolour, log_uniform
 from mmf.training.snr.mixtures import PAPER_SNRS, mix_globally
 from mmf.training.snr.selector import train_selector
 from mmf.units import Floats, Samples, Seconds
 
-RIDGE = 0.3  # dB², for each example: the regressors are nearly collinear
+RIDGE = 3.0  # dB², for each example: the regressors are nearly collinear
 SPEECH_SECONDS = (2, 16)  # longer recordings are cut to a length in this range
 _LONGEST_SILENCE: Seconds = 60
 _FORMS = ((SAMPLE_RATE, "none"), (8000, "g712"), (SAMPLE_RATE, "none"), (8000, "none"))
+_VARIATIONS = 12  # altered copies of a noise, so that a short recording is not learnt by heart
 _DRAWS = 100
 
 
@@ -27,7 +28,7 @@ _DRAWS = 100
 class ExampleSettings:
     """The defaults suit what users bring. The paper's are `as_in_paper`, with 3 to 10 s of silence."""
 
-    count: int = 1200  # for each noise
+    count: int = 800  # for each noise
     silence: tuple[Seconds, Seconds] = (0, 10)
     as_in_paper: bool = False  # wide-band only, at its six SNRs, with every length of silence as likely
     seed: int = 0
@@ -53,7 +54,11 @@ def make_examples(speech: Sequence[Samples], noise: Samples, settings: ExampleSe
         raise AudioError(f"{name}: a noise must last at least {SHORTEST} s")
     rng = np.random.default_rng([settings.seed, *name.encode(errors="replace")])
     forms = _FORMS[:1] if settings.as_in_paper else _FORMS
-    noises = {form: Noise.prepare(resample(noise, SAMPLE_RATE, form[0]), *form, name) for form in set(forms)}
+    versions = [noise, *(_variation(noise, rng) for _ in range(_VARIATIONS))]
+    noises = {
+        form: [Noise.prepare(resample(each, SAMPLE_RATE, form[0]), *form, name) for each in versions]
+        for form in set(forms)
+    }
     least, most = settings.silence
     rows = []
     for index in range(settings.count):
@@ -63,7 +68,7 @@ def make_examples(speech: Sequence[Samples], noise: Samples, settings: ExampleSe
         else:
             snr, silence = rng.uniform(-12, 28), least + (most - least) * rng.random() ** 4
         spoken = resample(_sentence(speech, rng), SAMPLE_RATE, rate)
-        clip = mix_globally(spoken, noises[rate, channel], channel, snr, silence, rng)
+        clip = mix_globally(spoken, noises[rate, channel][rng.integers(len(versions))], channel, snr, silence, rng)
         rows.append((*features(clip.samples - clip.samples.mean(), rate), clip.targets))
     return Examples(*(np.array(column, np.float32) for column in zip(*rows, strict=True)))
 
@@ -80,6 +85,12 @@ def train_regression(examples: Mapping[str, Examples], ridge: float = RIDGE, see
     weights = np.array([fit_weights(each.ratios, each.targets, ridge) for each in examples.values()])
     selector = train_selector([each.percentiles for each in examples.values()], seed)
     return RegressionEstimator(tuple(examples), weights, selector)
+
+
+def _variation(noise: Samples, rng: np.random.Generator) -> Samples:
+    """The same kind of noise on another day: a stretch of it at a slightly different speed and colour."""
+    stretch = excerpt(noise, min(round(log_uniform(rng, 2, 30) * SAMPLE_RATE), len(noise)), rng)
+    return recolour(change_speed(stretch, log_uniform(rng, 0.8, 1.25)), SAMPLE_RATE, rng, depth_db=3)
 
 
 def _sentence(speech: Sequence[Samples], rng: np.random.Generator) -> Samples:

@@ -1,0 +1,140 @@
+"""The bundled estimators and the baselines, on speakers and noises that none of them was trained on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmf.corpora import splits
+from mmf.corpora.location import corpora_root
+from mmf.experiments.global_snr.extremes import report_extremes, try_extremes
+from mmf.experiments.global_snr.plots import draw_lines
+from mmf.experiments.global_snr.trials import (
+    CHANNELS,
+    CLIPS_A_ROUND,
+    MEASURES,
+    Condition,
+    Estimators,
+    Results,
+    Rounds,
+    errors,
+    measure,
+    read_results,
+)
+from mmf.experiments.report import Report
+from mmf.experiments.stages import Runner, Stage
+from mmf.formats.tables import Row
+from mmf.storage import BUNDLED
+from mmf.training.snr.mixtures import PAPER_SNRS
+from mmf.units import Floats
+
+_UNSEEN, _IMPULSIVE = "unseen noise, 0 to 0.5 s of silence", "impulsive noise"
+_RESAMPLINGS = 2000
+
+
+@dataclass(frozen=True)
+class BenchmarkSettings:
+    """Rounds for each noise and channel."""
+
+    main_rounds: Rounds = 6
+    other_rounds: Rounds = 2
+    impulsive_rounds: Rounds = 12
+    models: Path = BUNDLED  # holds snr-default and snr-regression
+
+
+def run_benchmark(settings: BenchmarkSettings, runner: Runner, report: Report) -> None:
+    corpora, suites = corpora_root(), _suites(settings)
+    models = {name: settings.models / f"snr-{name}" for name in ("default", "regression")}
+    estimators: Estimators = {**models, "wada": "wada", "nist": "nist"}
+    common = {"corpora": corpora, "estimators": estimators, "keep_features": False}
+    stages = [
+        Stage(measure, conditions=each, clips=rounds * CLIPS_A_ROUND, **common) for each, rounds in suites.values()
+    ]
+    *folders, extremes = runner.run([*stages, Stage(try_extremes, corpora=corpora, estimator=models["default"])])
+    results = dict(zip(suites, map(read_results, folders), strict=True))
+
+    def scores(found: Results, chosen: Any = ..., which: int = 0) -> dict[str, float]:
+        return {name: float(errors(found[name], found["truth"])[chosen][..., which].mean()) for name in estimators}
+
+    for which, name in enumerate(MEASURES):
+        rows = [
+            {
+                "condition": title,
+                "clips": found["speaker"].size,
+                **scores(found, which=which),
+                "default, 95% interval": _interval(errors(found["default"], found["truth"])[..., which], found),
+            }
+            for title, found in results.items()
+        ]
+        report.table(f"benchmark-{name.replace('_', '-')}", f"Error in `{name}`", rows)
+    report.text("Intervals are from a bootstrap over speakers. Each condition is half wide-band and half G.712.")
+
+    breakdown = []
+    for title in (_UNSEEN, _IMPULSIVE):
+        found, conditions = results[title], suites[title][0]
+        labels = [np.array([getattr(each, field) for each in conditions]) for field in ("noise", "channel")]
+        for kind, values in zip(("noise", "channel", "speech"), [*labels, found["corpus"]], strict=True):
+            breakdown += [
+                {"condition": title.split(",")[0], "by": kind, "value": str(value), **scores(found, values == value)}
+                for value in dict.fromkeys(values.flat)
+            ]
+    report.table("benchmark-breakdown", "Error by noise, channel and speech corpus", breakdown)
+    report.table(
+        "benchmark-uncertainty", "The default's uncertainty", [_calibration(*each) for each in results.items()]
+    )
+    report_extremes(extremes, report)
+
+    unseen = results[_UNSEEN]
+    with report.figure("benchmark-unseen", "Unseen noise, 0 to 0.5 s of silence", 10, 4) as figure:
+        left, right = figure.subplots(1, 2)
+        by_snr = [{"snr": snr, **scores(unseen, unseen["truth"][..., 0] == snr)} for snr in PAPER_SNRS]
+        draw_lines(left, by_snr, "true global SNR (dB)")
+        for name, colour in (("wada", "C2"), ("default", "C0")):
+            right.plot(unseen["truth"][..., 1].flat, unseen[name][..., 1].flat, f"{colour}.", ms=2, label=name)
+        right.axline((0, 0), slope=1, color="black", linewidth=0.5)
+        right.set(xlabel="true snr_db", ylabel="estimated snr_db", xlim=(-10, 35), ylim=(-15, 45))
+        right.legend(markerscale=5)
+
+
+def _suites(settings: BenchmarkSettings) -> dict[str, tuple[list[Condition], int]]:
+    def unseen(**changes: Any) -> list[Condition]:
+        noises = (*splits.SET_B, *splits.ESC10_UNSEEN)
+        return [Condition("unseen", noise, channel, **changes) for noise in noises for channel in CHANNELS]
+
+    impulsive = [Condition("impulsive", noise, channel) for noise in splits.ESC10_IMPULSIVE for channel in CHANNELS]
+    return {
+        _UNSEEN: (unseen(), settings.main_rounds),
+        "trimmed, no silence": (unseen(silence=(0, 0), trimmed=True), settings.other_rounds),
+        "10 s of silence": (unseen(silence=(10, 10)), settings.other_rounds),
+        _IMPULSIVE: (impulsive, settings.impulsive_rounds),
+        "1 s clips": (unseen(silence=(0, 0), speech_seconds=1), settings.other_rounds),
+        "digit strings at 8 kHz": (unseen(speech=("digits",), sample_rate=8000), settings.other_rounds),
+    }
+
+
+def _interval(misses: Floats, results: Results) -> str:
+    """Speakers are resampled within each corpus, whose shares stay equal."""
+    rng, means = np.random.default_rng(0), []
+    for corpus in np.unique(results["corpus"]):
+        chosen = results["corpus"] == corpus
+        _, speakers = np.unique(results["speaker"][chosen], return_inverse=True)
+        sums, counts = np.bincount(speakers, misses[chosen]), np.bincount(speakers)
+        draws = rng.integers(len(sums), size=(_RESAMPLINGS, len(sums)))
+        means.append(sums[draws].sum(axis=1) / counts[draws].sum(axis=1))
+    return "{:.2f} to {:.2f}".format(*np.percentile(np.mean(means, axis=0), [2.5, 97.5]))
+
+
+def _calibration(title: str, results: Results) -> Row:
+    heard = np.isfinite(results["default"][..., 2])
+    misses, stated = errors(results["default"], results["truth"])[heard], results["default"][heard][:, 2:]
+    surer = stated[:, 0] <= np.median(stated)
+    return {
+        "condition": title,
+        "no speech found, %": 100 * float(1 - heard.mean()),
+        "stated": float(stated.mean()),
+        "error of both SNRs": float(misses.mean()),
+        "in the surer half": float(misses[surer].mean()),
+        "in the other": float(misses[~surer].mean()),
+        "within 3 times the stated, %": 100 * float((misses <= 3 * stated).mean()),
+    }

@@ -1,0 +1,116 @@
+"""Seeded test clips for each condition, and what the estimators make of them."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from mmf.audio import Noise
+from mmf.corpora import sentences, splits
+from mmf.errors import check_choice
+from mmf.snr import estimate_snr
+from mmf.snr.estimate import LOWEST_SNR
+from mmf.snr.regression import features
+from mmf.training.augmentation import excerpt
+from mmf.training.snr.mixtures import PAPER_SNRS, Labelled, mix_globally, trim
+from mmf.units import Floats, Hertz, Samples, Seconds
+
+Estimators: TypeAlias = dict[str, str | Path]
+Results: TypeAlias = dict[str, np.ndarray]  # each array is (conditions, clips, ...)
+MEASURES = ("global_snr_db", "snr_db")
+CHANNELS = ("none", "g712")
+Rounds = Annotated[int, Field(ge=1)]  # a round is one clip at each SNR from each of the two speech corpora
+CLIPS_A_ROUND = len(PAPER_SNRS) * len(sentences.SPEECH_CORPORA)
+_FILE = "results.npz"
+
+
+@dataclass(frozen=True)
+class Condition:
+    group: str  # one of `sentences.NOISE_GROUPS`, or "known" for the second halves of the training scenes
+    noise: str
+    channel: str = "none"
+    silence: tuple[Seconds, Seconds] = (0, 0.5)  # added to the utterance
+    speech: tuple[str, ...] = sentences.SPEECH_CORPORA  # in equal shares; "digits" is AN4's digit strings
+    trimmed: bool = False
+    speech_seconds: Seconds | None = None  # a speaker's trimmed utterances, joined and cut to this length
+    sample_rate: Hertz = 16_000
+    part: str = "test"
+
+
+class Spoken(NamedTuple):
+    speaker: str
+    samples: Samples
+
+
+def measure(
+    out: Path, corpora: Path, conditions: list[Condition], clips: int, estimators: Estimators, keep_features: bool
+) -> None:
+    """A stage. Each estimator's array holds its two SNRs and its uncertainty, with NaN where it gave none."""
+    columns = defaultdict(list)
+    for condition in conditions:
+        for corpus, speaker, clip in _clips(condition, clips, corpora):
+            row: dict[str, Any] = {"corpus": corpus, "speaker": speaker, "truth": clip.targets}
+            for name, estimator in estimators.items():
+                found = estimate_snr(clip.samples, condition.sample_rate, estimator=estimator)
+                row[name] = np.array([found.global_snr_db, found.snr_db, found.uncertainty_db], float)
+            if keep_features:
+                row["ratios"], row["percentiles"] = features(clip.samples - clip.samples.mean(), condition.sample_rate)
+            for name, value in row.items():
+                columns[name].append(value)
+    shape = len(conditions), clips
+    arrays = {name: np.reshape(values, (*shape, *np.shape(values[0]))) for name, values in columns.items()}
+    np.savez(out / _FILE, allow_pickle=False, **arrays)
+
+
+def read_results(folder: Path) -> Results:
+    with np.load(folder / _FILE) as arrays:
+        return dict(arrays)
+
+
+def errors(estimates: Floats, truth: Floats) -> Floats:
+    """(..., MEASURES) absolute errors."""
+    count = len(MEASURES)
+    return np.abs(np.nan_to_num(estimates[..., :count], nan=LOWEST_SNR) - truth[..., :count])
+
+
+@lru_cache(maxsize=4)
+def speech_of(corpus: str, part: str, sample_rate: Hertz, root: Path) -> list[Spoken]:
+    found = sentences.utterances(part, "an4" if corpus == "digits" else corpus, root)
+    if corpus == "digits":
+        found = [each for each in found if set(str(each.text).split()) <= set(splits.DIGIT_WORDS)]
+    return [Spoken(str(each.speaker), each.open().mono(sample_rate)) for each in found]
+
+
+@lru_cache(maxsize=4)
+def noises_of(group: str, sample_rate: Hertz, root: Path) -> dict[str, list[Samples]]:
+    if group == "known":
+        return sentences.known_test_noises(sample_rate, root)
+    return sentences.noises(group, sample_rate, root)
+
+
+def _clips(condition: Condition, count: int, root: Path) -> Iterator[tuple[str, str, Labelled]]:
+    """The SNR changes with every clip, and the corpus after every round of SNRs."""
+    rng, rate = np.random.default_rng(zlib.crc32(repr(condition).encode())), condition.sample_rate
+    recordings = noises_of(condition.group, rate, root)
+    check_choice("noise", condition.noise, recordings)
+    noises = [Noise.prepare(each, rate, condition.channel) for each in recordings[condition.noise]]
+    for index in range(count):
+        turn, step = divmod(index, len(PAPER_SNRS))
+        corpus = condition.speech[turn % len(condition.speech)]
+        speaker, samples = _utterance(condition, speech_of(corpus, condition.part, rate, root), rng)
+        noise, silence = noises[rng.integers(len(noises))], rng.uniform(*condition.silence)
+        yield corpus, speaker, mix_globally(samples, noise, condition.channel, PAPER_SNRS[step], silence, rng)
+
+
+def _utterance(condition: Condition, spoken: list[Spoken], rng: np.random.Generator) -> Spoken:
+    (speaker, samples), rate = spoken[rng.integers(len(spoken))], condition.sample_rate
+    if condition.speech_seconds:
+        joined = np.concatenate([trim(each.samples, rate) for each in spoken if each.speaker == speaker])
+        samples = excerpt(joined, round(condition.speech_seconds * rate), rng)
+    return Spoken(speaker, trim(samples, rate) if condition.trimmed else samples)

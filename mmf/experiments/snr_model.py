@@ -1,0 +1,96 @@
+"""Trains the bundled SNR estimators."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from mmf import storage
+from mmf.corpora import fsdd, sentences, splits
+from mmf.corpora.location import corpora_root
+from mmf.experiments.global_snr.examples import read_examples, regression_examples, training_scenes
+from mmf.experiments.global_snr.trials import CHANNELS, MEASURES, Condition, errors, measure, read_results
+from mmf.experiments.report import Report
+from mmf.experiments.stages import Runner, Stage
+from mmf.formats.tables import Row
+from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION
+from mmf.training.snr.network import NetworkSettings, train_network
+from mmf.training.snr.regression import ExampleSettings, train_regression
+from mmf.training.snr.scenes import SAMPLE_RATE
+from mmf.units import Samples, Seconds
+
+_DEVELOPMENT_CLIPS = 48
+_FSDD_TAKES = 15
+_NOISE_PIECE: Seconds = 25  # a long recording holds more variety, so its pieces are drawn as recordings of their own
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """With `hold_out`, the development speakers and noises are scored instead of trained on: tune that way."""
+
+    models: Path  # receives the folders snr-default and snr-regression
+    hold_out: bool = False
+    network: NetworkSettings = field(default_factory=NetworkSettings)
+    regression: ExampleSettings = field(default_factory=ExampleSettings)  # its count is for each speech corpus
+
+
+def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+    corpora, parts = corpora_root(), ("train",) if recipe.hold_out else ("train", "development")
+    scenes = [each for each in training_scenes(corpora) if not (recipe.hold_out and each in splits.DEVELOPMENT_NOISES)]
+    common = {"corpora": corpora, "parts": parts, "settings": recipe.regression}
+    examples = {
+        scene: [Stage(regression_examples, scene=scene, corpus=corpus, **common) for corpus in sentences.SPEECH_CORPORA]
+        for scene in scenes
+    }
+    stages = {
+        "default": Stage(_train_default, corpora=corpora, parts=parts, settings=recipe.network),
+        "regression": Stage(_train_regression, examples=examples, seed=recipe.regression.seed),
+    }
+    rows = []
+    for name, folder in zip(stages, runner.run(stages.values()), strict=True):
+        storage.save(
+            recipe.models / f"snr-{name}", MODEL_KIND, MODEL_VERSION, storage.load(folder, MODEL_KIND, MODEL_VERSION)
+        )
+        rows.append({"model": f"snr-{name}", "kB": sum(file.stat().st_size for file in folder.iterdir()) // 1000})
+    report.text(f"Speakers: {' and '.join(parts)}. Noises: the first halves of {', '.join(scenes)}.")
+    report.table("models", "Models", rows)
+    if recipe.hold_out:
+        report.table("development", "Mean absolute error on development data, dB", _development(stages, runner))
+
+
+def _development(models: dict[str, Stage], runner: Runner) -> list[Row]:
+    conditions = [
+        Condition("development", noise, channel, part="development")
+        for noise in splits.DEVELOPMENT_NOISES
+        for channel in CHANNELS
+    ]
+    estimators = {**models, "wada": "wada", "nist": "nist"}
+    arguments = {
+        "conditions": conditions,
+        "clips": _DEVELOPMENT_CLIPS,
+        "estimators": estimators,
+        "keep_features": False,
+    }
+    results = read_results(runner.run([Stage(measure, corpora=corpora_root(), **arguments)])[0])
+    means = {name: errors(results[name], results["truth"]).mean(axis=(0, 1)).tolist() for name in estimators}
+    return [{"estimator": name, **dict(zip(MEASURES, each, strict=True))} for name, each in means.items()]
+
+
+def _train_regression(out: Path, examples: dict[str, list[Path]], seed: int) -> None:
+    train_regression({scene: read_examples(folders) for scene, folders in examples.items()}, seed=seed).save(out)
+
+
+def _train_default(out: Path, corpora: Path, parts: tuple[str, ...], settings: NetworkSettings) -> None:
+    utterances = [sentences.utterances(part, corpus, corpora) for part in parts for corpus in sentences.SPEECH_CORPORA]
+    speakers: dict[str | None, list[Samples]] = {}
+    for each in chain(*utterances, fsdd.utterances(corpora / "fsdd", _FSDD_TAKES)):
+        speakers.setdefault(each.speaker, []).append(each.open().mono(SAMPLE_RATE))
+    noises = [
+        piece
+        for part in parts
+        for recording in chain(*sentences.noises(part, SAMPLE_RATE, corpora).values())
+        for piece in np.array_split(recording, math.ceil(len(recording) / SAMPLE_RATE / _NOISE_PIECE))
+    ]
+    train_network(list(speakers.values()), noises, settings).save(out)
