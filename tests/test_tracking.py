@@ -39,7 +39,7 @@ def test_the_presence_tracker_follows_its_equations():
         presence = np.where(smoothed > 0.99, np.minimum(presence, 0.99), presence)
         noise = 0.8 * noise + 0.2 * (presence * noise + (1 - presence) * frame)
         expected.append(noise)
-    np.testing.assert_allclose(PresenceTracker(BINS, HOP)(power)[5:], expected, rtol=5e-3)
+    np.testing.assert_allclose(PresenceTracker(BINS, HOP, from_mean=True)(power)[5:], expected, rtol=5e-3)
 
 
 @pytest.mark.parametrize("step_db", [-40, -10, 10, 40])
@@ -61,11 +61,23 @@ def test_the_presence_tracker_needs_no_leading_pause():
     assert mean_db(tracked[169]) == pytest.approx(0, abs=2)  # at the end of a burst
 
 
+def test_the_presence_tracker_starts_under_the_harmonics_of_opening_speech():
+    power = noise_power(10)
+    assert mean_db(PresenceTracker(BINS, HOP)(power)[0]) == pytest.approx(0, abs=1)
+    power[:, ::5] = 1e4
+    assert PresenceTracker(BINS, HOP)(power)[:, ::5].max() < 100
+
+
+def test_a_faint_first_frame_after_digital_silence_is_not_taken_for_the_noise():
+    power = noise_power(5) * np.array([0, 0, 1e-5, 1, 1], np.float32)[:, None]
+    assert mean_db(PresenceTracker(BINS, HOP)(power)[-1]) == pytest.approx(0, abs=1.5)
+
+
 @pytest.mark.parametrize("name", TRACKERS)
 def test_digital_silence_leaves_the_estimate_alone(name):
     power, gap = noise_power(60), np.zeros((30, BINS), np.float32)
-    tracked = TRACKERS[name](BINS, HOP)(np.vstack([gap, power[:40], gap, power[40:]]))
-    assert (tracked > 0).all()
+    tracked = TRACKERS[name](BINS, HOP)(np.vstack([power[:40], gap, power[40:]]))
+    assert (TRACKERS[name](BINS, HOP)(gap) > 0).all()
     np.testing.assert_array_equal(tracked[-20:], TRACKERS[name](BINS, HOP)(power)[-20:])
 
 

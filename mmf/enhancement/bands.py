@@ -36,7 +36,7 @@ class BandFeatures:
     """
 
     def __init__(self) -> None:
-        self._tracker = PresenceTracker(BANDS, _HOP)
+        self._tracker = PresenceTracker(BANDS, _HOP, from_mean=True)  # unequal bands have no common valley floor
         self._recent = np.zeros(BANDS, np.float32)
         self._level = 0.0
         self._heard = 0

@@ -21,6 +21,7 @@ _REFERENCE_HOP: Seconds = 0.016  # the hop at which the next two were published
 _NOISE_SMOOTHING = 0.8
 _PRESENCE_SMOOTHING = 0.9
 _SPEECH_SNR = np.float32(10**1.5)
+_VALLEY_BINS = 4
 _STUCK = np.float32(0.99)
 _ONE = np.float32(1)
 
@@ -43,16 +44,20 @@ class PauseTracker:
 class PresenceTracker:
     """Averages each bin by the probability that it holds no speech (Gerkmann and Hendriks, 2012).
 
-    It needs no pause, and follows noise that changes under the speech.
+    It needs no pause, and follows noise that changes under the speech. The audio may open with speech, so it
+    starts from the valleys of the first frame, or with `from_mean`, as published, from the mean of the first six.
     """
 
-    def __init__(self, bins: int, hop: Seconds) -> None:
+    def __init__(self, bins: int, hop: Seconds, from_mean: bool = False) -> None:
+        self._from_mean = from_mean
         self._noise, self._presence = np.zeros((2, bins), np.float32)
         self._heard = 0
         self._rates = 1 - np.array([_NOISE_SMOOTHING, _PRESENCE_SMOOTHING], np.float32) ** (hop / _REFERENCE_HOP)
 
     def __call__(self, power: Floats) -> Floats:
-        noise, self._heard = _track_presence(power, self._noise, self._presence, self._heard, *self._rates)
+        noise, self._heard = _track_presence(
+            power, self._noise, self._presence, self._heard, self._from_mean, *self._rates
+        )
         return noise
 
 
@@ -76,16 +81,27 @@ def _track_pauses(power: Floats, noise: Floats, heard: int) -> tuple[Floats, int
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _track_presence(
-    power: Floats, noise: Floats, mean_presence: Floats, heard: int, noise_rate: float, presence_rate: float
+    power: Floats,
+    noise: Floats,
+    mean_presence: Floats,
+    heard: int,
+    from_mean: bool,
+    noise_rate: float,
+    presence_rate: float,
 ) -> tuple[Floats, int]:
     tracked = np.empty_like(power)
     slope = _SPEECH_SNR / (_ONE + _SPEECH_SNR)
     for index in range(len(power)):
         frame = power[index]
-        if frame.any():
+        if not frame.any():
+            if heard == 0 and not from_mean:
+                heard = -1  # the next frame may hold only a few samples of sound, so start from the one after it
+        else:
             heard += 1
-            if heard <= _STARTING_FRAMES:
+            if from_mean and heard <= _STARTING_FRAMES:
                 _approach(noise, frame, np.float32(1 / heard))
+            elif heard <= 1:
+                _valleys(noise, frame)
             else:
                 for k in range(len(frame)):
                     evidence = min(slope * frame[k] / max(noise[k], _SMALLEST_POWER), np.float32(30))
@@ -102,6 +118,16 @@ def _track_presence(
 def _approach(noise: Floats, frame: Floats, rate: float) -> None:
     for k in range(len(frame)):
         noise[k] += rate * (frame[k] - noise[k])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _valleys(noise: Floats, frame: Floats) -> None:
+    """The local geometric mean passes under a voice's harmonics. For noise it is e^−γ of the mean."""
+    peak = frame.max()
+    logs = np.log(frame / peak + _ONE / _WIDEST_RATIO)
+    for k in range(len(frame)):
+        around = logs[max(k - _VALLEY_BINS, 0) : k + _VALLEY_BINS + 1]
+        noise[k] = peak * np.exp(around.mean() + np.euler_gamma)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
