@@ -11,7 +11,7 @@ from mmf.errors import AudioError, SettingError
 from mmf.snr.contours import SAMPLE_RATE
 from mmf.snr.pieces import SHORTEST
 from mmf.snr.regression import RegressionEstimator, features
-from mmf.training.augmentation import change_speed, excerpt, recolour, log_uniform
+from mmf.training.augmentation import change_speed, excerpt, log_uniform, recolour
 from mmf.training.snr.mixtures import PAPER_SNRS, mix_globally
 from mmf.training.snr.selector import train_selector
 from mmf.units import Floats, Samples, Seconds
