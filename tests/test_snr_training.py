@@ -13,9 +13,9 @@ from mmf.experiments.recipe import read_recipe, run_recipe
 from mmf.parallel import Workers
 from mmf.snr import estimate_snr
 from mmf.snr.bands import TELEPHONE, band_powers
+from mmf.training.muon import orthogonalised
 from mmf.training.snr.mixtures import mix_globally, trim
 from mmf.training.snr.network import NetworkSettings, train_network
-from mmf.training.snr.optimizer import orthogonalised
 from mmf.training.snr.scenes import activity
 from tests.test_snr_signals import RATE, synthetic_talk, with_white_noise
 
@@ -53,7 +53,7 @@ def test_orthogonalising_approaches_the_polar_factor(shape):
     matrix = np.random.default_rng(0).normal(size=shape)
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     np.testing.assert_allclose(
-        left.T @ orthogonalised(torch.from_numpy(matrix)).numpy() @ right.T, np.eye(8), atol=0.35
+        left.T @ orthogonalised(torch.from_numpy(matrix), 4).numpy() @ right.T, np.eye(8), atol=0.35
     )
 
 

@@ -35,9 +35,9 @@ def train_network(
 ) -> NetworkEstimator:
     """From each speaker's clean utterances and from noise recordings, all at 16 kHz."""
     torch = require("torch", "train")
+    from mmf.training.muon import Muon
     from mmf.training.snr.loss import loss
     from mmf.training.snr.model import SnrNetwork
-    from mmf.training.snr.optimizer import Muon
 
     torch.manual_seed(settings.seed)
     scenes = Scenes(speakers, noises, settings.pool, np.random.default_rng(settings.seed))
@@ -45,7 +45,7 @@ def train_network(
     matrices = [each for each in model.parameters() if each.ndim == 2 and min(each.shape) > 4]
     others = [each for each in model.parameters() if each.ndim != 2 or min(each.shape) <= 4]
     optimizers = [
-        Muon(matrices, settings.learning_rate, settings.weight_decay),
+        Muon(matrices, settings.learning_rate, settings.weight_decay, iterations=4),
         torch.optim.Adam(others, settings.learning_rate, fused=True),
     ]
     torch.set_flush_denormal(True)  # saturated sigmoids would slow every product
