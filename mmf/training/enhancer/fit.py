@@ -10,9 +10,9 @@ from mmf.enhancement.learned import HISTORY, LOOKAHEAD, EnhancerModel
 from mmf.progress import track
 from mmf.training.enhancer.examples import batches
 from mmf.training.enhancer.loss import enhancement_loss
-from mmf.training.enhancer.muon import Muon
 from mmf.training.enhancer.network import STATE_SIZE, SnrNetwork
 from mmf.training.export import export_network
+from mmf.training.muon import Muon
 from mmf.units import Samples
 
 _WARM_UP_STEPS = 40
