@@ -1,7 +1,8 @@
 """What the models see of an utterance, the same in training and in recognition."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,9 @@ from mmf.features.settings import FeatureSettings
 from mmf.noise.detector import Activity, detect_speech
 from mmf.units import Floats, Integers, Samples
 
+PADDING_FRAMES = 6
+_NOISE_SHARE = 0.75  # tuned on the development split
+_QUIETEST_NOISE = 3e-3  # below this, the reference follows the speech alone
 _GAP_BELOW_PEAK = 10**-7.5  # no microphone's noise is this far down
 _SILENT_POWER = 1e-20
 _GAP_EDGE_FRAMES = 2  # these overlap the gap
@@ -24,11 +28,14 @@ class Observation:
     frames: Integers  # their positions in the audio
     activity: Activity
     settings: FeatureSettings
+    padding: int = 0  # made-up frames of background at each end of a tightly trimmed recording
 
     @cached_property
     def cepstra(self) -> Floats:
-        """Relative to the speech level, so that gain does not matter."""
-        return static_cepstra(self.bands, self.activity.speech_power, self.settings)
+        """Relative to the utterance's own level, so that gain does not matter."""
+        cepstra = static_cepstra(self.bands, self.activity.speech_power, self.settings)
+        cepstra[:, 0] += level_offset(self.activity.noise_power / self.activity.speech_power, self.settings)
+        return cepstra
 
     @cached_property
     def features(self) -> Floats:
@@ -39,13 +46,26 @@ class Observation:
         return self.cepstra[self.activity.noise].mean(axis=0)
 
 
+def level_offset(noise_over_speech: float, settings: FeatureSettings) -> float:
+    """What moves c0 from the speech level to a reference that lies nearer the noise level.
+
+    Z-JAC leaves the noise's level alone, and a set suffers more from noise at another level than from speech at one.
+    """
+    scale = 1 if settings.log_energy else math.sqrt(settings.filters) * settings.exponent / 2
+    return -_NOISE_SHARE * scale * math.log(noise_over_speech + _QUIETEST_NOISE)
+
+
 def observe(samples: Samples, settings: FeatureSettings, preprocessing: str | None = None) -> Observation | None:
     """Mono samples at the settings' rate, enhanced first by the method `preprocessing`. None for digital silence."""
+    return observe_bands(listen(samples, settings, preprocessing), settings)
+
+
+def listen(samples: Samples, settings: FeatureSettings, preprocessing: str | None) -> Bands:
     if preprocessing:
         from mmf.enhancement import enhance
 
         samples = enhance(samples, settings.sample_rate, method=preprocessing)
-    return observe_bands(measure_bands(samples, settings), settings)
+    return measure_bands(samples, settings)
 
 
 def observe_blocks(blocks: Iterable[Samples], settings: FeatureSettings) -> Observation | None:
@@ -63,4 +83,20 @@ def observe_bands(bands: Bands, settings: FeatureSettings) -> Observation | None
         widened = np.convolve(gaps, np.ones(2 * _GAP_EDGE_FRAMES + 1))[_GAP_EDGE_FRAMES:-_GAP_EDGE_FRAMES]
         frames = frames[widened == 0]
         bands = bands.take(frames)
-    return Observation(bands, frames, detect_speech(bands.telephone_power), settings) if len(frames) else None
+    if len(frames) == 0:
+        return None
+    observation = Observation(bands, frames, detect_speech(bands.telephone_power), settings)
+    noise = observation.activity.noise
+    return observation if noise[:PADDING_FRAMES].all() and noise[-PADDING_FRAMES:].all() else _padded(observation)
+
+
+def _padded(observation: Observation) -> Observation:
+    """The models know words only as rising out of background, and a very short word needs frames for its states."""
+    activity, count = observation.activity, len(observation.frames)
+    positions = np.arange(-PADDING_FRAMES, count + PADDING_FRAMES)
+    sources = positions.clip(0, count - 1)
+    bands, added = observation.bands.take(sources), positions != sources
+    for padded, original in zip(vars(bands).values(), vars(observation.bands).values(), strict=True):
+        padded[added] = original[activity.noise].min(axis=0)
+    activity = replace(activity, speech=activity.speech[sources] & ~added, noise=activity.noise[sources] & ~added)
+    return Observation(bands, observation.frames[sources], activity, observation.settings, PADDING_FRAMES)

@@ -1,5 +1,6 @@
 """Spreads work over local cores or a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -25,6 +26,7 @@ class Workers:
             return (_on_one_thread(task, item) for item in items)
         import joblib
 
+        warnings.filterwarnings("ignore", "A worker stopped")  # joblib renews a worker that grew, and loses nothing
         pool = joblib.Parallel(self.jobs or -1, return_as="generator", batch_size=1)
         return pool(joblib.delayed(_on_one_thread)(task, item) for item in items)
 

@@ -3,8 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import settings
+
+import mmf
+from tests import synthetic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,3 +35,29 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    """A folder with `train.csv`, `test.csv` (noisy) and `noise/`, all synthetic."""
+    folder, rng = tmp_path_factory.mktemp("toy"), np.random.default_rng(0)
+    (folder / "noise").mkdir()
+    for name in ("rumble", "hiss"):
+        soundfile.write(folder / f"noise/{name}.wav", synthetic.noise(name, 8, rng), synthetic.RATE)
+    for part, count in (("train", 24), ("test", 8)):
+        rows = ["path,text"]
+        for index, words in enumerate(synthetic.sentences(count, rng)):
+            samples = synthetic.say(words, rng)
+            if part == "test":
+                samples = mmf.mix(samples, synthetic.noise(("rumble", "hiss")[index % 2], 4, rng), 10, synthetic.RATE)
+            soundfile.write(folder / f"{part}{index}.wav", samples, synthetic.RATE)
+            rows.append(f"{part}{index}.wav,{' '.join(words)}")
+        (folder / f"{part}.csv").write_text("\n".join(rows))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy_database(toy_corpus, cli):
+    arguments = ("--noise", toy_corpus / "noise", "--network-steps", 0, "--jobs", 1)
+    cli("train", toy_corpus / "train.csv", *arguments, "--out", toy_corpus / "db")
+    return toy_corpus / "db"

@@ -127,7 +127,7 @@ def test_memory_does_not_grow_with_length():
 
 
 @pytest.mark.parametrize(
-    ("samples", "complaint"), [([], "no samples"), (NOISY[:800], "needs 0.1 s"), ([np.nan] * RATE, "NaN")]
+    ("samples", "complaint"), [([], "no samples"), (NOISY[:800], "too short"), ([np.nan] * RATE, "NaN")]
 )
 def test_bad_audio_is_named(tmp_path, samples, complaint):
     soundfile.write(tmp_path / "bad.wav", np.array(samples), RATE, "FLOAT")

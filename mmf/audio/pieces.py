@@ -1,16 +1,29 @@
-"""Cuts long audio into pieces, so that each has one environment and memory stays bounded."""
+"""Audio of a usable length: too little is refused, and long audio is cut into pieces with one environment each."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from mmf.audio.arrays import LOWEST_RATE, resample
 from mmf.audio.source import AudioArray, Source
+from mmf.errors import AudioError
 from mmf.units import Hertz, Samples, Seconds
 
+SHORTEST: Seconds = 0.1
 LONGEST_PIECE: Seconds = 20
 _EARLIEST_CUT, _LATEST_CUT = 8, 18  # seconds; what is left after a cut is never a scrap
 _STEPS_A_SECOND = 20
 _PAUSE_STEPS = 8
+
+
+def at_least_shortest(source: Source, sample_rate: Hertz | None = None) -> Iterator[Samples]:
+    """Yield the source's mono blocks, then refuse it if it is too short to hold a word."""
+    length = 0
+    for block in source.mono_blocks(sample_rate):
+        length += len(block)
+        yield block
+    if (seconds := length / (sample_rate or source.sample_rate)) < SHORTEST:
+        raise AudioError(f"{source.name}: too short ({seconds:.3f} s; the least is {SHORTEST} s)")
 
 
 def split_at_pauses(blocks: Iterable[Samples], sample_rate: Hertz) -> Iterator[tuple[Seconds, Samples]]:
@@ -40,7 +53,8 @@ def split_evenly(source: Source, seconds: Seconds) -> Iterator[tuple[Seconds, So
 
 
 def _quietest_point(samples: Samples, sample_rate: Hertz) -> int:
-    step = sample_rate // _STEPS_A_SECOND
-    changes = np.diff(samples, prepend=samples[0])  # rumble and offset must not decide
+    changes = np.diff(resample(samples, sample_rate, LOWEST_RATE))  # hiss, rumble and offset must not decide
+    step = LOWEST_RATE // _STEPS_A_SECOND
     energies = np.square(changes[: len(changes) // step * step]).reshape(-1, step).sum(axis=1)
-    return (int(np.convolve(energies, np.ones(_PAUSE_STEPS), "valid").argmin()) + _PAUSE_STEPS // 2) * step
+    quietest = int(np.convolve(energies, np.ones(_PAUSE_STEPS), "valid").argmin()) + _PAUSE_STEPS // 2
+    return quietest * sample_rate // _STEPS_A_SECOND

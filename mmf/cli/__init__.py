@@ -1,5 +1,7 @@
 """The `mmf` command. Heavy imports wait inside the commands, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -41,6 +43,9 @@ def main() -> None:
     # Parallel work is by process, so that --jobs bounds the cores used.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # Numba's import makes so many objects that collecting them, then and at exit, costs a fifth of a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="mmf")
     except MmfError as error:

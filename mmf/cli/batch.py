@@ -26,14 +26,19 @@ _CLUSTER_CHUNK = 32
 
 class Batch:
     def __init__(
-        self, inputs: Sequence[Path], allow_pipes: bool, jobs: int | None, scheduler: str | None = None
+        self,
+        inputs: Sequence[Path],
+        allow_pipes: bool,
+        jobs: int | None,
+        scheduler: str | None = None,
+        read: Callable[[Path, bool], list[Utterance]] = read_input,
     ) -> None:
         self.utterances: list[Utterance] = []
         self._workers = Workers(jobs, scheduler)
         self._failed = False
         for path in inputs:
             try:
-                self.utterances += read_input(path.absolute() if scheduler else path, allow_pipes)
+                self.utterances += read(path.absolute() if scheduler else path, allow_pipes)
             except DataError as error:
                 self._fail(error)
         check_unique(self.utterances)

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,3 +17,11 @@ Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="The most cor
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 AllowPipes = Annotated[bool, typer.Option("--allow-pipes", help="Run the shell commands in a wav.scp.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
+Method = Annotated[
+    Literal["mtr", "select", "jac", "zjac", "interp", "paper", "best"],
+    typer.Option(case_sensitive=False, help="`paper` is interpolation with Z-JAC."),
+]
+SnrEstimator = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="default, regression, wada, nist, detector, or a trained estimator's folder."),
+]

@@ -17,6 +17,7 @@ _LEAST_FRAMES = 2.0  # a Gaussian or state seen less than this keeps its paramet
 _LEAST_WEIGHT = 1e-5
 _LEAST_TRANSITION = 1e-3
 _NEGLIGIBLE = 1e-6
+_SCALES = (1, 0.1, 0.01)  # under a badly mismatched model the right path leaves the beam, unless scores are flattened
 
 
 @dataclass
@@ -39,11 +40,14 @@ def accumulate(model: ModelSet, utterances: Iterable[tuple[WordNetwork, Floats]]
         scores = model.densities.projection[gaussians] @ expanded.T
         log_likelihoods = np.empty((len(offsets) - 1, len(features)), np.float32)
         log_sum_rows(scores, offsets, log_likelihoods, 0)
-        log_likelihood, posteriors, arc_counts = forward_backward(graph, probabilities, log_likelihoods)
-        if log_likelihood == -np.inf:
+        for scale in _SCALES:
+            log_likelihood, posteriors, arc_counts = forward_backward(graph, probabilities, log_likelihoods * scale)
+            if log_likelihood > -np.inf:
+                break
+        else:
             statistics.unaligned.append(position)
             continue
-        statistics.log_likelihood += log_likelihood
+        statistics.log_likelihood += log_likelihood / scale
         arc_totals += arc_counts
         _add_moments(statistics.moments, posteriors, scores, log_likelihoods, expanded, gaussians, offsets)
     for network, (*_, arc_totals) in prepared.items():

@@ -21,6 +21,7 @@ class Activity:
     speech: Flags
     noise: Flags
     speech_power: float  # of the speech frames, less the noise
+    noise_power: float
     snr_db: Decibels  # active speech level over noise level
 
     @property
@@ -30,8 +31,8 @@ class Activity:
 
 def detect_speech(power: Floats) -> Activity:
     """Split frames by their power through G.712. Gain does not matter, and speech may begin at once."""
-    speech, noise, speech_power, ratio = _detect(power.astype(np.float64) + 1e-30)
-    return Activity(speech, noise, speech_power, float(10 * np.log10(ratio)))
+    speech, noise, speech_power, noise_power, ratio = _detect(power.astype(np.float64) + 1e-30)
+    return Activity(speech, noise, speech_power, noise_power, float(10 * np.log10(ratio)))
 
 
 def global_snr(power: Floats, activity: Activity) -> Decibels:
@@ -41,7 +42,7 @@ def global_snr(power: Floats, activity: Activity) -> Decibels:
 
 
 @njit(cache=True, nogil=True)
-def _detect(power: Floats) -> tuple[Flags, Flags, float, float]:
+def _detect(power: Floats) -> tuple[Flags, Flags, float, float, float]:
     frames = len(power)
     smoothed = _local_mean(power, _SMOOTHING_FRAMES, _SMOOTHING_FRAMES)
     ranked = np.sort(smoothed)
@@ -58,7 +59,7 @@ def _detect(power: Floats) -> tuple[Flags, Flags, float, float]:
     # The louder frames alone give a level that pauses and trimming do not move.
     loud = smoothed > noise_power + 0.1 * (peak - noise_power)
     level = (power * loud).sum() / max(loud.sum(), 1) - noise_power
-    return speech, noise, max(level, noise_power), ratio
+    return speech, noise, max(level, noise_power), noise_power, ratio
 
 
 @njit(cache=True, nogil=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numba import njit
 
+from mmf.audio.pieces import SHORTEST
 from mmf.units import Hertz, Samples, Seconds
 
-SHORTEST: Seconds = 0.1
 LONG_PIECE: Seconds = 40
 _SHORTEST_SILENCE: Seconds = 0.02
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from mmf.audio import AudioInput, Source, open_audio
-from mmf.errors import AudioError, SettingError
+from mmf.audio import AudioInput, open_audio
+from mmf.audio.pieces import at_least_shortest
+from mmf.errors import SettingError
 from mmf.snr.estimate import SnrEstimate, SnrWindow
 from mmf.snr.loading import EstimatorChoice, load_estimator
-from mmf.snr.pieces import SHORTEST
 from mmf.units import Hertz, Samples, Seconds
 
 _SHORTEST_WINDOW: Seconds = 0.5
@@ -20,7 +20,7 @@ def estimate_snr(
 ) -> SnrEstimate:
     """Estimate the SNR of a file, or of an array with its rate. `load_estimator` lists the choices of `estimator`."""
     chosen, source = load_estimator(estimator), open_audio(audio, sample_rate)
-    return chosen.estimate(_long_enough(source), source.sample_rate)
+    return chosen.estimate(at_least_shortest(source), source.sample_rate)
 
 
 def estimate_snr_windows(
@@ -46,17 +46,8 @@ def estimate_snr_windows(
                 yield index, part
 
     def windows() -> Iterator[SnrWindow]:
-        for index, parts in groupby(labelled(_long_enough(source)), itemgetter(0)):
+        for index, parts in groupby(labelled(at_least_shortest(source)), itemgetter(0)):
             estimate = chosen.estimate((part for _, part in parts), rate)
             yield SnrWindow(index * length / rate, min((index + 1) * length, position) / rate, estimate)
 
     return windows()
-
-
-def _long_enough(source: Source) -> Iterator[Samples]:
-    length = 0
-    for block in source.mono_blocks():
-        length += len(block)
-        yield block
-    if length < round(SHORTEST * source.sample_rate):
-        raise AudioError(f"{source.name}: lasts {length / source.sample_rate:.3g} s, and an SNR needs {SHORTEST} s")

@@ -1,0 +1,130 @@
+"""The model database: a multi-style set, a set for each noise and SNR, and what selects among them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from mmf import storage
+from mmf.errors import ModelError, check_choice
+from mmf.features.settings import FeatureSettings
+from mmf.gaussians import GaussianMixtures
+from mmf.hmm import ModelSet, Topology
+from mmf.network import Network
+from mmf.neural_density import NeuralDensity
+from mmf.noise.classifier import ClassifierSettings, NoiseClassifier
+from mmf.units import Decibels, Floats
+
+KIND = "model database"
+FORMAT_VERSION = 1
+BUNDLED_DIGITS = storage.BUNDLED / "digits"
+_CLEAN_MARGIN: Decibels = 7.5  # this far above the quietest set, the multi-style set, which knows clean speech, is used
+
+
+class Condition(NamedTuple):
+    noise: str
+    snr_db: Decibels
+
+    def __str__(self) -> str:
+        return f"{self.noise}@{self.snr_db:g}dB"
+
+
+@dataclass(frozen=True, eq=False)
+class NoisySet:
+    """A model set, and the mean cepstrum of the noise that it was trained in."""
+
+    model: ModelSet
+    noise_cepstrum: Floats
+
+    def to_arrays(self, prefix: str) -> dict[str, Floats]:
+        return {**self.model.to_arrays(prefix), f"{prefix}/noise_cepstrum": self.noise_cepstrum}
+
+    @classmethod
+    def from_arrays(cls, topology: Topology, arrays: dict[str, Floats], prefix: str) -> Self:
+        return cls(ModelSet.from_arrays(topology, arrays, prefix), arrays[f"{prefix}/noise_cepstrum"])
+
+
+@dataclass(frozen=True, eq=False)
+class Database:
+    features: FeatureSettings
+    classifier: NoiseClassifier
+    multi_style: ModelSet
+    sets: Mapping[Condition, NoisySet] = field(default_factory=dict)
+    preprocessing: str | None = None  # the enhancement method that the training audio went through
+    clean: ModelSet | None = None  # from which the sets of a new noise are predicted
+    neural: NeuralDensity | None = None
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.multi_style.topology.words
+
+    def select(self, noise: str, snr_db: Decibels) -> Condition | None:
+        """The noise's set nearest in SNR, or None for the multi-style set."""
+        check_choice("noise", noise, self.classifier.noises)
+        conditions = self._conditions.get(noise)
+        if not conditions or snr_db > conditions[-1].snr_db + _CLEAN_MARGIN:
+            return None
+        return min(conditions, key=lambda condition: abs(condition.snr_db - snr_db))
+
+    @cached_property
+    def _conditions(self) -> dict[str, list[Condition]]:
+        conditions: dict[str, list[Condition]] = {}
+        for condition in sorted(self.sets):
+            conditions.setdefault(condition.noise, []).append(condition)
+        return conditions
+
+    def save(self, folder: storage.PathLike) -> None:
+        classifier = self.classifier
+        arrays = {
+            **self.multi_style.to_arrays("multi_style"),
+            **classifier.models.to_arrays("classifier"),
+            "classifier/typical_scores": classifier.typical_scores,
+        }
+        for position, noisy in enumerate(self.sets.values()):
+            arrays |= noisy.to_arrays(f"sets/{position}")
+        if self.clean:
+            arrays |= self.clean.to_arrays("clean")
+        networks = {}
+        if self.neural:
+            arrays["neural/log_priors"], networks["density"] = self.neural.log_priors, self.neural.network.onnx
+        settings = {
+            "features": asdict(self.features),
+            "preprocessing": self.preprocessing,
+            "words": dict(zip(self.words, self.multi_style.topology.state_counts, strict=True)),
+            "noises": classifier.noises,
+            "classifier": asdict(classifier.settings),
+            "sets": list(self.sets),
+        }
+        storage.save(folder, KIND, FORMAT_VERSION, storage.Contents(settings, arrays, networks))
+
+    @classmethod
+    def load(cls, folder: storage.PathLike | None = None) -> Self:
+        """Open a stored database; by default, the bundled digits."""
+        folder = BUNDLED_DIGITS if folder is None else folder
+        contents = storage.load(folder, KIND, FORMAT_VERSION)
+        try:
+            return cls._from_contents(contents)
+        except (KeyError, TypeError, ValueError, IndexError) as error:
+            raise ModelError(f"{folder}: an incomplete or inconsistent {KIND} ({error})") from error
+
+    @classmethod
+    def _from_contents(cls, contents: storage.Contents) -> Self:
+        settings, arrays = contents.settings, contents.arrays
+        features = FeatureSettings(**settings["features"])
+        topology = Topology(tuple(settings["words"]), tuple(settings["words"].values()))
+        classifier = NoiseClassifier(
+            tuple(settings["noises"]),
+            GaussianMixtures.from_arrays(arrays, "classifier"),
+            arrays["classifier/typical_scores"],
+            features,
+            ClassifierSettings(**settings["classifier"]),
+        )
+        sets = {
+            Condition(*condition): NoisySet.from_arrays(topology, arrays, f"sets/{position}")
+            for position, condition in enumerate(settings["sets"])
+        }
+        multi_style = ModelSet.from_arrays(topology, arrays, "multi_style")
+        clean = ModelSet.from_arrays(topology, arrays, "clean") if "clean/means" in arrays else None
+        onnx = contents.networks.get("density")
+        neural = NeuralDensity(Network(onnx), arrays["neural/log_priors"]) if onnx else None
+        return cls(features, classifier, multi_style, sets, settings["preprocessing"], clean, neural)

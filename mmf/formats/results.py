@@ -1,0 +1,38 @@
+"""Recognition results as Kaldi text, JSON Lines or CTM."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mmf.formats.tables import to_jsonl
+from mmf.formats.utterance import Utterance
+from mmf.recognizer import Result
+
+
+def rounded(values: dict[str, Any]) -> dict[str, Any]:
+    """Decibels to a hundredth, and the rest to what a reader can use."""
+    return {
+        name: round(value, 2 if name.endswith("_db") else 4) if isinstance(value, float) else value
+        for name, value in values.items()
+    }
+
+
+def _text(utterance: Utterance, result: Result) -> str:
+    return f"{utterance.id} {result.text}".rstrip() + "\n"
+
+
+def _jsonl(utterance: Utterance, result: Result) -> str:
+    row = {"id": utterance.id, "path": utterance.path, "text": result.text}
+    words = [rounded(word._asdict()) for word in result.words]
+    model_set = result.model_set and str(result.model_set)
+    return to_jsonl([{**row, "words": words, **rounded(vars(result.environment)), "model_set": model_set}])
+
+
+def _ctm(utterance: Utterance, result: Result) -> str:
+    return "".join(
+        f"{utterance.id} 1 {word.start:.2f} {word.end - word.start:.2f} {word.text}"
+        + ("\n" if word.confidence is None else f" {word.confidence:.3f}\n")
+        for word in result.words
+    )
+
+
+RESULT_FORMS: dict[str, Callable[[Utterance, Result], str]] = {"text": _text, "jsonl": _jsonl, "ctm": _ctm}

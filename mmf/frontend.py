@@ -1,0 +1,99 @@
+"""The preprocessing hook: which noise is present, how loud, and which model set suits it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from mmf.audio import AudioInput, like_input, open_audio
+from mmf.audio.pieces import at_least_shortest
+from mmf.audio.source import AudioArray
+from mmf.database import Condition, Database
+from mmf.noise.detector import global_snr
+from mmf.observation import Observation, observe_blocks
+from mmf.storage import PathLike
+from mmf.units import Decibels, Hertz, Samples
+
+if TYPE_CHECKING:
+    from mmf.snr import Estimator
+
+DETECTOR = "detector"
+
+
+@dataclass(frozen=True)
+class Environment:
+    """The SNRs are None without speech, and the noise is None in digital silence."""
+
+    noise: str | None = None  # the nearest known type
+    familiar: bool = False  # whether it really resembles that type
+    snr_db: Decibels | None = None
+    global_snr_db: Decibels | None = None
+    speech_fraction: float = 0.0
+    uncertainty_db: Decibels | None = None  # of the SNRs, from estimators that give one
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    environment: Environment
+    model_set: Condition | None  # None: the multi-style set
+    audio: Samples  # at the input's rate, length and gain; enhanced only if preprocessing is on
+
+
+class FrontEnd:
+    """`snr_estimator` is one of `mmf.snr.ESTIMATORS`, a trained estimator's folder, or the paper's "detector".
+
+    `preprocessing` is an enhancement method, or "none"; by default, what the database was trained with.
+    """
+
+    def __init__(self, database: Database, *, snr_estimator: str = "default", preprocessing: str | None = None) -> None:
+        self.database = database
+        self._estimator = None if snr_estimator == DETECTOR else _load_estimator(snr_estimator)
+        self.preprocessing = None if preprocessing == "none" else preprocessing or database.preprocessing
+
+    @classmethod
+    def load(cls, folder: PathLike | None = None, **settings: Any) -> Self:
+        return cls(Database.load(folder), **settings)
+
+    def __call__(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Decision:
+        source = open_audio(audio, sample_rate)
+        environment = self.analyze(source)
+        if self.preprocessing:
+            from mmf.enhancement import enhance
+
+            samples = enhance(audio, sample_rate, method=self.preprocessing)
+        elif isinstance(source, AudioArray) and source is not audio:
+            samples = like_input(source.samples, np.asarray(audio))
+        else:
+            samples = source.mono() if source.channels == 1 else source.read()
+        return Decision(environment, self.select(environment), samples)
+
+    def analyze(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Environment:
+        source, settings = open_audio(audio, sample_rate), self.database.features
+        blocks = at_least_shortest(source, settings.sample_rate)
+        return self.describe(observe_blocks(blocks, settings), source.mono_blocks(), source.sample_rate)
+
+    def describe(self, observation: Observation | None, blocks: Iterable[Samples], sample_rate: Hertz) -> Environment:
+        """The environment of audio that has been observed already. The SNR estimator reads its mono `blocks`."""
+        if observation is None:
+            return Environment()
+        activity = observation.activity
+        noise, familiar, _ = self.database.classifier.classify(observation.bands, activity.noise)
+        if self._estimator:
+            snr = self._estimator.estimate(blocks, sample_rate)
+            return Environment(noise, familiar, snr.snr_db, snr.global_snr_db, snr.speech_fraction, snr.uncertainty_db)
+        if not activity.has_speech:
+            return Environment(noise, familiar)
+        fraction = np.count_nonzero(activity.speech) / len(activity.speech)
+        return Environment(noise, familiar, activity.snr_db, global_snr(observation.bands.power, activity), fraction)
+
+    def select(self, environment: Environment) -> Condition | None:
+        if environment.noise is None or environment.snr_db is None:
+            return None
+        return self.database.select(environment.noise, environment.snr_db)
+
+
+def _load_estimator(name: str) -> "Estimator":
+    from mmf.snr import load_estimator  # the paper's method needs none of that package
+
+    return load_estimator(name)
