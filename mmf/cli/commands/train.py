@@ -1,0 +1,108 @@
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mmf.cli.messages import report
+from mmf.cli.options import AllowPipes, Jobs, Seed
+
+if TYPE_CHECKING:
+    from mmf.formats.utterance import Utterance
+    from mmf.training.settings import NetworkSettings
+    from mmf.training.speech import Example
+
+app = typer.Typer()
+
+_LONGEST_SECONDS = 120
+
+
+@app.command()
+def train(
+    data: Annotated[Path, typer.Argument(help="An input with transcripts, or a folder with one subfolder a word.")],
+    noise: Annotated[Path, typer.Option(metavar="DIR", help="One file or subfolder a noise type.")],
+    out: Annotated[Path, typer.Option(metavar="DB", help="The database folder to write.")],
+    states: Annotated[int | None, typer.Option(min=1, max=100, help="[default: follows each word's length]")] = None,
+    snr: Annotated[
+        list[float] | None, typer.Option(metavar="DB", help="Train a set at this SNR; repeatable. [default: 5 10 20]")
+    ] = None,
+    preprocessing: Annotated[
+        str | None, typer.Option(metavar="METHOD", help="Enhance first, here and in recognition.")
+    ] = None,
+    network_steps: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="0 trains no network. [default: follows the amount of speech]"),
+    ] = None,
+    seed: Seed = 0,
+    allow_pipes: AllowPipes = False,
+    jobs: Jobs = None,
+) -> None:
+    """Build a model database for your own words and noises."""
+    from mmf import storage
+    from mmf.audio import AudioFile
+    from mmf.audio.mixing import check_snr
+    from mmf.cli.batch import Batch
+    from mmf.database import KIND
+    from mmf.errors import DataError
+    from mmf.formats.inputs import read_noise_types, read_training_data
+    from mmf.parallel import Workers
+    from mmf.training.builder import train_database
+    from mmf.training.settings import Listening, TrainingSettings
+
+    storage.check_replaceable(out, KIND)
+    snrs_db = tuple(sorted(set(snr or TrainingSettings.snrs_db)))
+    for snr_db in snrs_db:
+        check_snr(snr_db)
+    settings = TrainingSettings(Listening(preprocessing=preprocessing), states=states, snrs_db=snrs_db, seed=seed)
+    rate = settings.listening.features.sample_rate
+    noises = {name: [AudioFile(path).mono(rate) for path in paths] for name, paths in read_noise_types(noise).items()}
+    batch = Batch([data], allow_pipes, 1, read=read_training_data)
+    examples = [each for _, copies in batch.map(partial(_read_examples, rate, seed), "Reading") for each in copies]
+    if not any(example.words for example in examples):
+        if batch.utterances:
+            raise DataError(f"{data}: has no usable utterance with words")
+        batch.finish()
+    settings = replace(settings, network=_network_settings(network_steps, examples))
+    trained = train_database(examples, noises, settings, Workers(jobs))
+    trained.database.save(out)
+    for key in trained.unaligned:
+        report(f"{key}: left out, since it cannot be aligned with its transcript")
+    if trained.rare_words:
+        counts = ", ".join(f"{word} ({count})" for word, count in trained.rare_words.items())
+        report(f"rare words, which need more recordings: {counts}")
+    report(f"wrote {out}: {len(trained.database.words)} words in {len(noises)} noise types")
+    batch.finish()
+
+
+def _network_settings(steps: int | None, examples: "list[Example]") -> "NetworkSettings | None":
+    from mmf.training.density import can_train_network
+    from mmf.training.settings import NetworkSettings
+    from mmf.training.speech import USER_SPEEDS
+
+    if steps == 0:
+        return None
+    if not can_train_network():
+        report("without PyTorch there will be no network, so `best` will be `paper`: `pip install '.[train]'` adds it")
+        return None
+    spoken = sum(len(example.words) for example in examples) // len(USER_SPEEDS)
+    return NetworkSettings(steps) if steps else NetworkSettings.for_corpus(spoken)
+
+
+def _read_examples(rate: int, seed: int, utterance: "Utterance") -> "list[Example]":
+    import numpy as np
+
+    from mmf.audio.pieces import at_least_shortest
+    from mmf.errors import AudioError, DataError
+    from mmf.training.speech import USER_SPEEDS, at_speeds
+    from mmf.training.vocabulary import words_of
+
+    if not (words := words_of(utterance.text or "")):
+        raise DataError(f"{utterance.path}: has no transcript")
+    source = utterance.open()
+    samples = np.concatenate(list(at_least_shortest(source, rate)))
+    if len(samples) > _LONGEST_SECONDS * rate:
+        raise AudioError(
+            f"{source.name}: longer than {_LONGEST_SECONDS} s: cut it with `segments`, or `start` and `end`"
+        )
+    return at_speeds(utterance.id, words, samples, rate, USER_SPEEDS, seed, utterance.speaker)

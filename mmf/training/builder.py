@@ -1,0 +1,112 @@
+"""Builds a whole model database from speech and noise."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from mmf.audio import Noise
+from mmf.database import Condition, Database, NoisySet
+from mmf.hmm import ModelSet, Topology
+from mmf.noise.classifier import NoiseClassifier
+from mmf.parallel import Workers
+from mmf.progress import track
+from mmf.training.density import train_density
+from mmf.training.model_sets import TrainingSet, train_from_flat_start, train_from_seed
+from mmf.training.settings import Listening, Schedule, TrainingSettings
+from mmf.training.speech import Example, hear, seeded
+from mmf.training.vocabulary import choose_topology, rare_words
+from mmf.units import Decibels, Hertz, Samples
+
+_LEAST_SECONDS = 1000  # a smaller corpus is mixed several times, with other stretches of noise
+_MOST_COPIES = 10
+_CLEAN_PASSES = 3
+
+
+@dataclass(frozen=True)
+class Trained:
+    database: Database
+    unaligned: list[str]  # ids of the utterances that are too short for their transcripts, or do not match them
+    rare_words: dict[str, int]  # with how often each is said
+
+
+def train_database(
+    examples: Sequence[Example],
+    noises: Mapping[str, Sequence[Samples]],
+    settings: TrainingSettings | None = None,
+    workers: Workers | None = None,
+) -> Trained:
+    """`noises` holds each type's mono recordings, at the features' sample rate."""
+    settings = settings or TrainingSettings()
+    features = settings.listening.features
+    classifier = NoiseClassifier.train(noises, features, settings.classifier, settings.seed)
+    mixable = {name: join_noise(clips, features.sample_rate, name) for name, clips in noises.items()}
+    topology = choose_topology(examples, settings.states, features)
+    data = multi_style_data(
+        examples, list(mixable.values()), settings.multi_style_snrs_db, topology, settings.listening, settings.seed
+    )
+    multi_style, unaligned = train_from_flat_start(data, settings.schedule), data.unaligned
+    del data  # the largest thing in memory
+    conditions = [Condition(name, snr_db) for name in noises for snr_db in settings.snrs_db]
+    task = partial(_train_condition, examples, mixable, multi_style, settings)
+    trained = track((workers or Workers()).map(task, conditions), "Training sets", len(conditions))
+    sets = dict(zip(conditions, trained, strict=True))
+    listening, neural = settings.listening, None
+    clean = train_clean(examples, multi_style, listening, settings.schedule)
+    if settings.network:
+        recordings = [np.concatenate(clips) for clips in noises.values()]
+        neural = train_density(examples, multi_style, recordings, [], listening, settings.network, settings.seed)
+    database = Database(features, classifier, multi_style, sets, listening.preprocessing, clean, neural)
+    return Trained(database, sorted(unaligned), rare_words(examples))
+
+
+def join_noise(clips: Sequence[Samples], sample_rate: Hertz, name: str = "noise") -> Noise:
+    return Noise.prepare(np.concatenate(clips), sample_rate, "g712", name)
+
+
+def multi_style_data(
+    examples: Sequence[Example],
+    noises: Sequence[Noise],
+    snrs_db: Sequence[Decibels],
+    topology: Topology,
+    listening: Listening,
+    seed: int,
+) -> TrainingSet:
+    """Every example once clean and once at each SNR, with the noises taking turns."""
+    rng = seeded(seed, "multi-style")
+    shares = [
+        hear(examples[(position + turn) % len(noises) :: len(noises)], noise, snr_db, listening, rng)
+        for turn, snr_db in enumerate(snrs_db)
+        for position, noise in enumerate(noises)
+    ]
+    return TrainingSet(topology, chain(hear(examples, None, 0, listening, rng), *shares))
+
+
+def selected_data(
+    examples: Sequence[Example], noise: Noise, condition: Condition, topology: Topology, listening: Listening, seed: int
+) -> TrainingSet:
+    seconds = sum(len(example.speech.samples) for example in examples) / noise.sample_rate
+    copies = min(int(np.ceil(_LEAST_SECONDS / seconds)), _MOST_COPIES)
+    return TrainingSet(
+        topology, hear(list(examples) * copies, noise, condition.snr_db, listening, seeded(seed, condition))
+    )
+
+
+def train_clean(examples: Sequence[Example], start: ModelSet, listening: Listening, schedule: Schedule) -> ModelSet:
+    data = TrainingSet(start.topology, hear(examples, None, 0, listening, seeded(0)))
+    return train_from_seed(data, start, schedule, _CLEAN_PASSES).model
+
+
+def _train_condition(
+    examples: Sequence[Example],
+    noises: Mapping[str, Noise],
+    start: ModelSet,
+    settings: TrainingSettings,
+    condition: Condition,
+) -> NoisySet:
+    data = selected_data(
+        examples, noises[condition.noise], condition, start.topology, settings.listening, settings.seed
+    )
+    return train_from_seed(data, start, settings.schedule, settings.selected_passes)

@@ -1,0 +1,67 @@
+"""Trains the neural state density. It needs PyTorch; running the result does not."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmf.audio import Noise
+from mmf.errors import MissingExtraError, require
+from mmf.hmm import ModelSet
+from mmf.neural_density import NeuralDensity
+from mmf.training import augmentation
+from mmf.training.density.scenes import SceneMaker
+from mmf.training.settings import Listening, NetworkSettings
+from mmf.training.speech import Example, seeded
+from mmf.units import Hertz, Samples
+
+_CLIP_SECONDS = 6
+_UNCHANGED_SHARE = 0.3  # of the noise clips, which are the recordings as they were given
+
+
+def can_train_network() -> bool:
+    try:
+        return bool(require("torch", "train") and require("onnx", "train"))
+    except MissingExtraError:
+        return False
+
+
+def train_density(
+    examples: Sequence[Example],
+    aligner: ModelSet,
+    noises: Sequence[Samples],
+    other_speech: Sequence[Example],
+    listening: Listening,
+    settings: NetworkSettings,
+    seed: int,
+) -> NeuralDensity:
+    """The network learns `aligner`'s states, so that it can be interpolated with every set grown from that one."""
+    require("torch", "train")
+    from mmf.training.density.fitting import fit_density
+
+    voices = [example.speech.samples for example in other_speech or examples]
+    pool = _noise_pool(noises, voices, listening.features.sample_rate, settings, seeded(seed, "noise pool"))
+    return fit_density(SceneMaker(examples, aligner, pool, other_speech, listening, settings), aligner, settings, seed)
+
+
+def _noise_pool(
+    recordings: Sequence[Samples],
+    voices: Sequence[Samples],
+    rate: Hertz,
+    settings: NetworkSettings,
+    rng: np.random.Generator,
+) -> list[Noise]:
+    unchanged = [Noise.prepare(samples, rate, "g712") for samples in recordings]
+    length, count = _CLIP_SECONDS * rate, min(settings.steps // 2, 2000)
+    long_voices = [np.resize(samples, max(len(samples), 2 * rate)) for samples in voices]
+
+    def clip(index: int) -> Noise:
+        if settings.noises == "given" or rng.random() < _UNCHANGED_SHARE:
+            return unchanged[index % len(unchanged)]
+        if settings.noises == "varied" or rng.random() < 0.3:
+            samples = augmentation.vary_noise(recordings[index % len(recordings)], length, rate, rng)
+        else:
+            draw = augmentation.speech_like_noise if rng.random() < 0.35 else augmentation.random_noise
+            samples = draw(length, rate, rng, recordings, long_voices)
+        return Noise.prepare(samples, rate, "g712") if samples.any() else unchanged[0]
+
+    return [clip(index) for index in range(max(count, len(recordings)))]

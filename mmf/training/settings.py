@@ -1,0 +1,71 @@
+"""What a database is trained with. The defaults are the paper's and the Aurora reference recognizer's."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mmf.errors import SettingError, check_choice
+from mmf.features.settings import FeatureSettings
+from mmf.noise.classifier import ClassifierSettings
+from mmf.units import Decibels
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Baum-Welch passes, and the Gaussians a word state and a silence state has in each round."""
+
+    passes: tuple[int, ...] = (3, 3, 3, 7)
+    word_gaussians: tuple[int, ...] = (1, 1, 2, 3)
+    silence_gaussians: tuple[int, ...] = (1, 2, 3, 6)
+    variance_floor: float = 0.01  # times the global variance
+    prior_frames: float = 10  # of the pooled variance, which steady the variances of rare words
+
+    def __post_init__(self) -> None:
+        rounds = (self.passes, self.word_gaussians, self.silence_gaussians)
+        if len({len(values) for values in rounds}) != 1 or min(min(values, default=0) for values in rounds) < 1:
+            raise SettingError("passes, word_gaussians and silence_gaussians need one positive number a round")
+
+
+@dataclass(frozen=True)
+class Listening:
+    """How training audio becomes features: the database repeats it in recognition."""
+
+    features: FeatureSettings = field(default_factory=FeatureSettings)
+    preprocessing: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.preprocessing is not None:
+            from mmf.enhancement import METHODS
+
+            check_choice("preprocessing", self.preprocessing, METHODS)
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    steps: int = 3000  # of 32 s of audio each
+    width: int = 112
+    noises: Literal["given", "varied", "any"] = "any"  # varied: at other speeds and colours; any: synthetic ones too
+    splice: bool = True  # make new strings out of short runs of words
+    perturb: bool = True  # vary the speed, room and channel
+    sequence_weight: float = 1.0  # of MMI, beside the frame cross-entropy
+
+    def __post_init__(self) -> None:
+        if self.steps < 30 or self.width < 1:
+            raise SettingError("a network needs at least 30 steps and a positive width")
+
+    @classmethod
+    def for_corpus(cls, spoken_words: int) -> "NetworkSettings":
+        """More speech repays longer training."""
+        return cls(min(max(spoken_words, 600), 4000))
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    listening: Listening = field(default_factory=Listening)
+    schedule: Schedule = field(default_factory=Schedule)
+    classifier: ClassifierSettings = field(default_factory=ClassifierSettings)
+    states: int | None = None  # for every word; None follows each word's length
+    snrs_db: tuple[Decibels, ...] = (5, 10, 20)
+    multi_style_snrs_db: tuple[Decibels, ...] = (20, 15, 10, 5)  # with clean speech, in equal shares
+    selected_passes: int = 7  # that turn the multi-style set into a selected one
+    network: NetworkSettings | None = None  # for `best`
+    seed: int = 0

@@ -1,0 +1,72 @@
+"""Training speech: made ready for mixing, and heard in noise."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mmf.audio import Noise, Speech, add_noise, resample
+from mmf.observation import Observation, observe
+from mmf.training.settings import Listening
+from mmf.units import Decibels, Hertz, Samples, amplitude
+
+USER_SPEEDS = (0.9, 1.0, 1.1)  # at which `mmf train` plays each recording
+_PADDING_SECONDS = (0.15, 0.3)
+_LEVELS: tuple[Decibels, Decibels] = (-30, -22)
+_DITHER: Decibels = -80
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    words: tuple[str, ...]
+    speech: Speech
+    speaker: str | None = None
+
+
+class Heard(NamedTuple):
+    example: Example
+    observation: Observation
+
+
+def seeded(seed: int, *labels: object) -> np.random.Generator:
+    """A generator that depends on what it is for, not on what was drawn before it."""
+    return np.random.default_rng([seed, *(zlib.crc32(str(label).encode(errors="replace")) for label in labels)])
+
+
+def prepare_speech(
+    samples: Samples, sample_rate: Hertz, rng: np.random.Generator, channel: str = "g712", name: str = "speech"
+) -> Speech:
+    """As the open benchmark has it: filtered, padded with silence, at −26 ± 4 dBov, and dithered."""
+    padding = np.round(rng.uniform(*_PADDING_SECONDS, 2) * sample_rate).astype(int)
+    speech = Speech.prepare(np.pad(samples - samples.mean(), padding), sample_rate, channel, name)
+    level = rng.uniform(*_LEVELS)
+    dither = rng.standard_normal(len(speech.samples), np.float32) * amplitude(_DITHER)
+    return Speech(speech.samples * amplitude(level - speech.level) + dither, level)
+
+
+def at_speeds(
+    key: str,
+    words: tuple[str, ...],
+    samples: Samples,
+    sample_rate: Hertz,
+    speeds: Iterable[float],
+    seed: int,
+    speaker: str | None = None,
+) -> list[Example]:
+    """One example for each playing speed: a faster one sounds like a smaller speaker."""
+    copies = (resample(samples, sample_rate * speed, sample_rate) for speed in speeds)
+    rng = seeded(seed, key)
+    return [Example(key, words, prepare_speech(copy, sample_rate, rng, name=key), speaker) for copy in copies]
+
+
+def hear(
+    examples: Iterable[Example], noise: Noise | None, snr_db: Decibels, listening: Listening, rng: np.random.Generator
+) -> Iterator[Heard]:
+    """Observe each example in the noise, or clean."""
+    for example in examples:
+        samples = add_noise(example.speech, noise, snr_db, rng).samples if noise else example.speech.samples
+        if observation := observe(samples, listening.features, listening.preprocessing):
+            yield Heard(example, observation)
