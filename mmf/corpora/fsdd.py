@@ -9,9 +9,12 @@ DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight"
 
 def utterances(folder: Path, takes: int = 50) -> list[Utterance]:
     """The first `takes` of the 50 recordings of each digit by each speaker."""
-    found = []
-    for path in sorted(folder.glob("recordings/*.wav")):
-        digit, speaker, take = path.stem.split("_")
-        if int(take) < takes:
-            found.append(Utterance(path.stem, str(path), DIGITS[int(digit)], speaker))
-    return found
+    names = {path: path.stem.split("_") for path in sorted(folder.glob("recordings/*.wav"))}
+    found = [
+        Utterance(path.stem, str(path), DIGITS[int(digit)], speaker) for path, (digit, speaker, _) in names.items()
+    ]
+    return [each for each in found if take(each) < takes]
+
+
+def take(utterance: Utterance) -> int:
+    return int(utterance.id.split("_")[2])

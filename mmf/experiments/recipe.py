@@ -21,7 +21,7 @@ from mmf.parallel import Workers
 EXPERIMENTS = (
     "multiple-model",
     "snr-surface",
-    "database",
+    "best-method",
     "global-snr",
     "snr-model",
     "wiener",

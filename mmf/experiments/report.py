@@ -19,12 +19,16 @@ class Report:
         self._parts.append(f"{paragraph}\n")
 
     def table(self, name: str, title: str, rows: Sequence[Row], decimals: int = 2) -> None:
+        self.data(name, rows, decimals)
+        self._parts.append(f"## {title}\n\n{to_markdown(rows, decimals)}")
+
+    def data(self, name: str, rows: Sequence[Row], decimals: int = 2) -> None:
+        """A CSV file that is too large for the page."""
         rounded = [
             {key: round(float(value), decimals) if isinstance(value, float) else value for key, value in row.items()}
             for row in rows
         ]
         write_file(self.folder / f"{name}.csv", to_csv(rounded))
-        self._parts.append(f"## {title}\n\n{to_markdown(rows, decimals)}")
 
     @contextmanager
     def figure(self, name: str, title: str, width: float = 7, height: float = 4) -> Iterator[Any]:

@@ -1,0 +1,94 @@
+"""The open benchmark's digit speech: AN4's digit strings, split by speaker, and FSDD."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from mmf.audio import Speech
+from mmf.corpora import an4, fsdd, librispeech
+from mmf.corpora.splits import AN4_DEVELOPMENT_SPEAKERS, AN4_TEST_SPEAKERS, DIGIT_WORDS, LIBRISPEECH_TEST_SPEAKERS
+from mmf.formats.utterance import Utterance
+from mmf.training.harvest import find_runs
+from mmf.training.speech import Example, at_speeds, prepare_speech, seeded
+from mmf.training.vocabulary import words_of
+
+Split: TypeAlias = Literal["test", "development"]
+
+SAMPLE_RATE = 8000
+
+
+def held_out_speakers(split: Split) -> tuple[str, ...]:
+    return AN4_TEST_SPEAKERS + (AN4_DEVELOPMENT_SPEAKERS if split == "development" else ())
+
+
+def an4_examples(folder: Path, split: Split, speeds: Sequence[float], seed: int) -> list[Example]:
+    """The digit strings that a system scored on `split` may train on."""
+    held_out = held_out_speakers(split)
+    return examples_of([each for each in _digit_strings(folder) if each.speaker not in held_out], speeds, seed)
+
+
+def harvested_examples(folder: Path, split: Split, speeds: Sequence[float], seed: int) -> list[Example]:
+    """The runs of digits inside the training speakers' other sentences."""
+    held_out = held_out_speakers(split)
+    sentences = {each.id: each for each in an4.utterances(folder) if each.speaker not in held_out}
+    unpadded = [
+        Example(key, words_of(each.text or ""), Speech(each.open().mono(SAMPLE_RATE), 0))
+        for key, each in sentences.items()
+    ]
+    runs = [
+        replace(sentences[example.id], id=f"{example.id}-{start:.2f}", text=" ".join(words), start=start, end=end)
+        for example, words, start, end in find_runs(unpadded, DIGIT_WORDS)
+        if words != example.words
+    ]
+    return examples_of(runs, speeds, seed)
+
+
+def fsdd_examples(folder: Path, takes: int, without: Collection[str], seed: int) -> list[Example]:
+    return examples_of([each for each in fsdd.utterances(folder, takes) if each.speaker not in without], [1], seed)
+
+
+def other_sentences(an4_folder: Path, librispeech_folder: Path, split: Split, *, held_out: bool) -> list[Utterance]:
+    """Speech with no digit words: from the training speakers, or from those that `split` scores."""
+    sentences = [*an4.utterances(an4_folder), *librispeech.utterances(librispeech_folder)]
+    scored = (*AN4_TEST_SPEAKERS, *LIBRISPEECH_TEST_SPEAKERS) if split == "test" else AN4_DEVELOPMENT_SPEAKERS
+    unheard = (*held_out_speakers(split), *LIBRISPEECH_TEST_SPEAKERS)
+    barred = set(DIGIT_WORDS) | {"o"}  # the letter is said just as the digit is
+    return [
+        each
+        for each in sentences
+        if (each.speaker in scored if held_out else each.speaker not in unheard)
+        and barred.isdisjoint(words_of(each.text or ""))
+    ]
+
+
+def examples_of(utterances: Sequence[Utterance], speeds: Sequence[float], seed: int) -> list[Example]:
+    return [
+        example
+        for each in utterances
+        for example in at_speeds(
+            each.id, words_of(each.text or ""), each.open().mono(SAMPLE_RATE), SAMPLE_RATE, speeds, seed, each.speaker
+        )
+    ]
+
+
+def test_examples(folder: Path, split: Split, channel: str, seed: int) -> list[Example]:
+    """The speech that is scored, before noise is added."""
+    speakers = AN4_TEST_SPEAKERS if split == "test" else AN4_DEVELOPMENT_SPEAKERS
+    return examples_to_score([each for each in _digit_strings(folder) if each.speaker in speakers], channel, seed)
+
+
+def examples_to_score(utterances: Sequence[Utterance], channel: str, seed: int) -> list[Example]:
+    return [
+        Example(
+            each.id,
+            words_of(each.text or ""),
+            prepare_speech(each.open().mono(SAMPLE_RATE), SAMPLE_RATE, seeded(seed, each.id), channel),
+            each.speaker,
+        )
+        for each in utterances
+    ]
+
+
+def _digit_strings(folder: Path) -> list[Utterance]:
+    return [each for each in an4.utterances(folder) if set(words_of(each.text or "")) <= set(DIGIT_WORDS)]

@@ -1,0 +1,1 @@
+"""What the digit experiments share: their data, their model stages and their evaluation."""

@@ -1,0 +1,137 @@
+"""Decodes test conditions with whole recognizers, and scores the words."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mmf.audio import Noise, add_noise
+from mmf.corpora.digits import SAMPLE_RATE
+from mmf.experiments.digits.benchmarks import TestAudio
+from mmf.experiments.digits.data_stages import load_examples, load_noise
+from mmf.experiments.stages import Runner, Stage
+from mmf.formats.tables import Row
+from mmf.recognizer import Recognizer
+from mmf.scoring import AuroraCondition, Score, aurora_averages, compare, interval, score
+from mmf.storage import write_file
+from mmf.training.speech import Example, seeded
+from mmf.units import Decibels, Samples
+
+_DECODED = "decoded.json"
+
+
+@dataclass(frozen=True)
+class System:
+    database: Stage
+    method: str
+    penalties: Sequence[float]  # it decodes once with each
+    options: dict[str, Any] = field(default_factory=dict)  # of `Recognizer`
+    told: tuple[str, ...] = ()  # the parts of the test condition, "noise" and "snr_db", that need no estimate
+    known: dict[str, Any] = field(default_factory=dict)  # values that replace those estimates in every condition
+
+
+class Decoded(NamedTuple):
+    id: str
+    speaker: str
+    reference: str
+    noise: str | None
+    hypotheses: list[str]  # one a penalty
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One system's words in each condition, scored under the penalty at `choice`."""
+
+    decoded: Mapping[AuroraCondition, list[Decoded]]
+    choice: int = 0
+
+    @cached_property
+    def scores(self) -> dict[AuroraCondition, Score]:
+        return {
+            condition: score(
+                {f"{condition} {row.id}": row.reference for row in rows},
+                {f"{condition} {row.id}": row.hypotheses[self.choice] for row in rows},
+            )
+            for condition, rows in self.decoded.items()
+        }
+
+    @cached_property
+    def speakers(self) -> dict[str, str]:
+        return {f"{condition} {row.id}": row.speaker for condition, rows in self.decoded.items() for row in rows}
+
+    @property
+    def averages(self) -> dict[str, float]:
+        return aurora_averages(self.scores)
+
+    def pooled(self, keep: Callable[[AuroraCondition], bool] = lambda condition: condition.averaged) -> Score:
+        """With 4, 4 and 2 noises in the sets, pooling 20 to 0 dB weights them as the Aurora average does."""
+        return Score(
+            [each for condition, scored in self.scores.items() if keep(condition) for each in scored.utterances]
+        )
+
+    def summary(self, baseline: "Outcome | None" = None) -> Row:
+        """The sets' WERs and the average's interval; and how it differs from a baseline's, by speaker."""
+        row: dict[str, Any] = {**self.averages, "95% interval": span(interval(self.pooled(), self.speakers))}
+        return row if baseline is None or baseline is self else row | self.difference_from(baseline)
+
+    def difference_from(self, baseline: "Outcome") -> dict[str, Any]:
+        paired = compare(self.pooled(), baseline.pooled(), self.speakers)
+        return {"fewer errors, %": paired.error_reduction, "paired difference": span(paired.difference_interval)}
+
+
+def span(bounds: tuple[float, float]) -> str:
+    return f"({bounds[0]:z.1f}, {bounds[1]:z.1f})"
+
+
+def evaluate(
+    runner: Runner, tests: Mapping[Any, tuple[System, Mapping[AuroraCondition, TestAudio]]]
+) -> dict[Any, Outcome]:
+    """Run every system on its conditions, all in one pool."""
+    stages = {
+        name: {condition: _decoding(system, condition, audio) for condition, audio in conditions.items()}
+        for name, (system, conditions) in tests.items()
+    }
+    folders = iter(runner.run(stage for by_condition in stages.values() for stage in by_condition.values()))
+    return {
+        name: Outcome({condition: _read(next(folders)) for condition in by_condition})
+        for name, by_condition in stages.items()
+    }
+
+
+def noisy_copies(
+    speech: Path, noise: Path | None = None, snr_db: Decibels = 0, channel: str = "g712", draws: int = 1, seed: int = 0
+) -> Iterator[tuple[str, Example, Samples]]:
+    """The id, source and samples of each test utterance, rounded to 16 bits as a file would be."""
+    background = Noise.prepare(load_noise(noise), SAMPLE_RATE, channel) if noise else None
+    for example in load_examples([speech]):
+        for draw in range(draws):
+            samples = example.speech.samples
+            if background:
+                rng = seeded(seed, example.id, len(background.samples), float(snr_db), channel, draw)
+                samples = add_noise(example.speech, background, snr_db, rng).samples
+            yield f"{example.id}-{draw}", example, np.round(samples * 32768) / 32768
+
+
+def _decoding(system: System, condition: AuroraCondition, audio: TestAudio) -> Stage:
+    known = system.known | {name: getattr(condition, name) for name in system.told}
+    settings = {"method": system.method, "options": system.options, "penalties": list(system.penalties)}
+    return Stage(decode, database=system.database, **settings, known=known, audio=audio)
+
+
+def decode(
+    out: Path, database: Path, method: str, options: dict, penalties: list[float], known: dict, audio: TestAudio
+) -> None:
+    recognizer, rows = Recognizer.load(database, method, **options), []
+    for key, example, samples in noisy_copies(**audio):
+        evidence = recognizer.weigh(samples, SAMPLE_RATE, **known)
+        texts = [" ".join(word.text for word in recognizer.decode(evidence, penalty)) for penalty in penalties]
+        rows.append(Decoded(key, example.speaker or key, " ".join(example.words), evidence.environment.noise, texts))
+    write_file(out / _DECODED, json.dumps(rows))
+
+
+def _read(folder: Path) -> list[Decoded]:
+    return [Decoded(*row) for row in json.loads((folder / _DECODED).read_bytes())]
