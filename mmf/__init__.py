@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mmf.errors import MmfError as MmfError
     from mmf.frontend import FrontEnd as FrontEnd
     from mmf.recognizer import Recognizer as Recognizer
+    from mmf.router import Router as Router
     from mmf.scoring import score as score
     from mmf.snr import estimate_snr as estimate_snr
 
@@ -23,6 +24,7 @@ _HOMES = {
     "FrontEnd": "frontend",
     "MmfError": "errors",
     "Recognizer": "recognizer",
+    "Router": "router",
     "enhance": "enhancement",
     "estimate_snr": "snr",
     "mix": "audio",

@@ -1,8 +1,7 @@
 """The model database: a multi-style set, a set for each noise and SNR, and what selects among them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from typing import NamedTuple, Self
 
 from mmf import storage
@@ -27,6 +26,14 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.noise}@{self.snr_db:g}dB"
+
+
+def nearest_condition(conditions: Iterable[Condition], noise: str, snr_db: Decibels) -> Condition | None:
+    """None if the noise has no condition, or the audio is much cleaner than all of them."""
+    own = sorted(condition for condition in conditions if condition.noise == noise)
+    if not own or snr_db > own[-1].snr_db + _CLEAN_MARGIN:
+        return None
+    return min(own, key=lambda condition: abs(condition.snr_db - snr_db))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +68,7 @@ class Database:
     def select(self, noise: str, snr_db: Decibels) -> Condition | None:
         """The noise's set nearest in SNR, or None for the multi-style set."""
         check_choice("noise", noise, self.classifier.noises)
-        conditions = self._conditions.get(noise)
-        if not conditions or snr_db > conditions[-1].snr_db + _CLEAN_MARGIN:
-            return None
-        return min(conditions, key=lambda condition: abs(condition.snr_db - snr_db))
-
-    @cached_property
-    def _conditions(self) -> dict[str, list[Condition]]:
-        conditions: dict[str, list[Condition]] = {}
-        for condition in sorted(self.sets):
-            conditions.setdefault(condition.noise, []).append(condition)
-        return conditions
+        return nearest_condition(self.sets, noise, snr_db)
 
     def save(self, folder: storage.PathLike) -> None:
         classifier = self.classifier

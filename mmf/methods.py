@@ -25,13 +25,13 @@ class Method:
 
 
 METHODS = {
-    "mtr": Method(0, 15),
-    "select": Method(1, 45),
-    "jac": Method(1, 15, "jac"),
-    "zjac": Method(1, 30, "zjac"),
-    "interp": Method(PAPER_WEIGHT, 30),
-    "paper": Method(PAPER_WEIGHT, 30, "zjac"),
-    "best": Method(0.2, -8, "jac", neural=True, snr_estimator="default"),
+    "mtr": Method(0, 0),
+    "select": Method(1, 20),
+    "jac": Method(1, 20, "jac"),
+    "zjac": Method(1, 20, "zjac"),
+    "interp": Method(PAPER_WEIGHT, 20),
+    "paper": Method(PAPER_WEIGHT, 20, "zjac"),
+    "best": Method(0.1, -8, "jac", neural=True, snr_estimator="default"),
 }
 
 

@@ -13,9 +13,8 @@ from mmf.observation import Observation
 from mmf.units import Floats
 
 FRAMES_A_STEP = 2
-_OTHER_SPEECH_COST = 3.0  # nats a frame, for passing over speech as outside the vocabulary
 _GAUSSIAN_SCALE = 0.25  # Gaussians overstate their evidence, since neighbouring frames are alike
-_CONFIDENCE_SLOPE, _CONFIDENCE_OFFSET = 1.0, 0.0  # a logistic fit on the development split
+_CONFIDENCE_SLOPE, _CONFIDENCE_OFFSET = 1.8, 2.6  # a logistic fit on the development split
 
 
 def network_inputs(observation: Observation) -> Floats:
@@ -46,9 +45,7 @@ class NeuralDensity:
         """(frames, states) of log p(frame | state) / p(frame). The silence states also stand for other speech."""
         scaled = log_posteriors - self.log_priors[:, None]
         silence = scaled[-1 - SILENCE_STATES : -1]
-        np.maximum(
-            silence, log_posteriors[-1] - _OTHER_SPEECH_COST - self.log_priors[-2 - SILENCE_STATES // 2], out=silence
-        )
+        np.maximum(silence, log_posteriors[-1] - self.log_priors[-2 - SILENCE_STATES // 2], out=silence)
         return np.take(scaled[:-1], np.arange(frames) // FRAMES_A_STEP, axis=1).T
 
     def rescaled(self, log_likelihoods: Floats) -> Floats:

@@ -15,6 +15,8 @@ from mmf.observation import Observation, observe
 from mmf.storage import PathLike
 from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
 
+_SURE = 0.9
+
 
 class Word(NamedTuple):
     text: str
@@ -119,7 +121,9 @@ class Recognizer:
             # A frame stands for the hop at its centre, which begins about one hop in.
             times = (round(start + hop * int(hops), 3) for hops in (frames[first] + 1, frames[end - 1] + 2))
             words.append(Word(text, next(times), next(times), confidence))
-        return words
+        # Barks and voices in a crowd can pass for words, so where the SNR estimator hears no speech, one must be sure.
+        doubted = evidence.environment.snr_db is None and log_posteriors is not None
+        return [] if doubted and all((word.confidence or 0) < _SURE for word in words) else words
 
     def _arc_weights(self, condition: Condition | None, penalty: float) -> Floats:
         if (condition, penalty) not in self._weights:

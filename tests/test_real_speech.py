@@ -21,7 +21,6 @@ methods = ["mtr", "paper"]
 [open_benchmark]
 speeds = [1]
 harvest = false
-fsdd_takes = 3
 draws = 1
 [training]
 states = 16

@@ -15,7 +15,7 @@ from mmf.units import Flags, Floats, Samples
 _LEAST_TRAINING_FRAMES = 50
 _MOST_TRAINING_FRAMES = 60_000
 _COLOUR_DRIFT = 1.2  # a scene's spectrum drifts: c_k may move by this over k from its recording's
-_FAMILIAR_MARGIN = 2.0  # nats a frame below the type's own recording
+_FAMILIAR_MARGIN = 4.5  # nats a frame below the type's own recording; 95% of its unheard stretches stay within it
 
 
 @dataclass(frozen=True)

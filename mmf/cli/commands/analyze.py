@@ -1,10 +1,10 @@
 import sys
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from mmf.cli import models
 from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Scheduler, SnrEstimator
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ def analyze(
     from mmf.cli.batch import Batch
     from mmf.formats.tables import to_csv, to_jsonl, to_text
 
-    settings = (db and db.absolute(), snr_estimator or "default")
-    _front_end(*settings)
+    settings = (db and db.absolute(), snr_estimator)
+    models.front_end(*settings)
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
     rows = []
     for _, found in batch.map(partial(_analyze_one, settings, window), "Analysing"):
@@ -46,17 +46,10 @@ def analyze(
     batch.finish()
 
 
-@cache
-def _front_end(db: Path | None, estimator: str) -> "FrontEnd":
-    from mmf.frontend import FrontEnd
-
-    return FrontEnd.load(db, snr_estimator=estimator)
-
-
 def _analyze_one(settings: tuple, window: float | None, utterance: "Utterance") -> list[dict[str, Any]]:
     from mmf.audio.pieces import split_evenly
 
-    source, front_end = utterance.open(), _front_end(*settings)
+    source, front_end = utterance.open(), models.front_end(*settings)
     names = {"id": utterance.id, "path": utterance.path}
     if window is None:
         return [names | _measure(front_end, source)]

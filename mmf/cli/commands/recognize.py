@@ -1,15 +1,14 @@
 import sys
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from mmf.cli.models import recognizer
 from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Method, Scheduler, SnrEstimator
 
 if TYPE_CHECKING:
     from mmf.formats.utterance import Utterance
-    from mmf.recognizer import Recognizer
 
 app = typer.Typer()
 
@@ -30,21 +29,14 @@ def recognize(
     from mmf.cli.batch import Batch
 
     settings = (db and db.absolute(), method, snr_estimator, insertion_penalty)
-    _recognizer(*settings)
+    recognizer(*settings)
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
     for _, lines in batch.map(partial(_recognize_one, settings, form), "Recognising"):
         sys.stdout.write(lines)
     batch.finish()
 
 
-@cache
-def _recognizer(db: Path | None, method: str, estimator: str | None, penalty: float | None) -> "Recognizer":
-    from mmf.recognizer import Recognizer
-
-    return Recognizer.load(db, method, snr_estimator=estimator, insertion_penalty=penalty)
-
-
 def _recognize_one(settings: tuple, form: str, utterance: "Utterance") -> str:
     from mmf.formats.results import RESULT_FORMS
 
-    return RESULT_FORMS[form](utterance, _recognizer(*settings).recognize(utterance.open()))
+    return RESULT_FORMS[form](utterance, recognizer(*settings).recognize(utterance.open()))

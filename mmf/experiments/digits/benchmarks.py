@@ -23,7 +23,7 @@ class OpenBenchmark:
     split: Split = "test"  # "development" scores other speakers and noises, and trains without them
     speeds: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.9, 0.95, 1, 1.05, 1.1)  # of AN4's speech
     harvest: bool = True  # also train on the digits inside AN4's other sentences
-    fsdd_takes: Annotated[int, Field(ge=0, le=50)] = 20
+    fsdd_takes: Annotated[int, Field(ge=0, le=50)] = 3  # of each digit by each speaker; more raise WER on AN4
     fsdd_without: tuple[str, ...] = ()  # speakers left out
     everything: bool = False  # the network also hears all of FSDD, every permitted noise, and other speech to pass over
     draws: PositiveInt = 3  # of noise, for each test utterance in each condition

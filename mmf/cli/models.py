@@ -1,0 +1,38 @@
+"""Each process loads a command's models once: a task carries only their settings to the workers."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mmf.frontend import FrontEnd
+    from mmf.recognizer import Recognizer
+
+
+def front_end(db: Path | None, estimator: str | None) -> "FrontEnd":
+    return _front_end(db, _revision(db), estimator or "default")
+
+
+def recognizer(db: Path | None, method: str, estimator: str | None, penalty: float | None) -> "Recognizer":
+    return _recognizer(db, _revision(db), method, estimator, penalty)
+
+
+def _revision(db: Path | None) -> int:
+    """A cluster's workers outlive a command, and the database may have been trained again since."""
+    return db.stat().st_mtime_ns if db and db.exists() else 0
+
+
+@lru_cache(maxsize=2)
+def _front_end(db: Path | None, _revision: int, estimator: str) -> "FrontEnd":
+    from mmf.frontend import FrontEnd
+
+    return FrontEnd.load(db, snr_estimator=estimator)
+
+
+@lru_cache(maxsize=2)
+def _recognizer(
+    db: Path | None, _revision: int, method: str, estimator: str | None, penalty: float | None
+) -> "Recognizer":
+    from mmf.recognizer import Recognizer
+
+    return Recognizer.load(db, method, snr_estimator=estimator, insertion_penalty=penalty)

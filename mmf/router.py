@@ -1,0 +1,53 @@
+"""Sends audio to whichever of the user's own recognizers suits its noise and SNR."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeAlias
+
+from mmf.audio import AudioInput, open_audio
+from mmf.database import Condition, nearest_condition
+from mmf.errors import check_choice
+from mmf.frontend import Environment, FrontEnd
+from mmf.units import Decibels, Hertz, Samples
+
+Target: TypeAlias = Callable[[Samples, Hertz], Any]
+
+
+class Lazy:
+    """A target that `load()` makes when audio is first routed to it."""
+
+    def __init__(self, load: Callable[[], Target]) -> None:
+        self._load, self._lock = load, threading.Lock()
+        self._target: Target | None = None
+
+    def __call__(self, audio: Samples, sample_rate: Hertz) -> Any:
+        with self._lock:
+            if self._target is None:
+                self._target = self._load()
+        return self._target(audio, sample_rate)
+
+
+class Router:
+    """`routes` maps a noise and an SNR to a callable. The noises must be ones that the front end knows."""
+
+    def __init__(
+        self, routes: Mapping[tuple[str, Decibels], Target], default: Target, front_end: FrontEnd | None = None
+    ) -> None:
+        self._front_end, self._default = front_end or FrontEnd.load(), default
+        self._routes = {Condition(*key): target for key, target in routes.items()}
+        for condition in self._routes:
+            check_choice("noise", condition.noise, self._front_end.database.classifier.noises)
+
+    def __call__(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Any:
+        """Return what the chosen `target(audio, sample_rate)` returns."""
+        decision = self._front_end(audio, sample_rate)
+        condition = choose_route(decision.environment, self._routes)
+        target = self._routes[condition] if condition else self._default
+        return target(decision.audio, open_audio(audio, sample_rate).sample_rate)
+
+
+def choose_route(environment: Environment, conditions: Collection[Condition]) -> Condition | None:
+    """Another recognizer's models are not adapted, so an unfamiliar noise is left to the default."""
+    if not environment.familiar or environment.noise is None or environment.snr_db is None:
+        return None
+    return nearest_condition(conditions, environment.noise, environment.snr_db)

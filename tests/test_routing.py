@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import mmf
+from mmf.errors import SettingError
+from mmf.formats.inputs import read_input
+from mmf.formats.kaldi import read_table
+from mmf.router import Lazy
+from tests import synthetic
+
+
+def noisy(noise, snr_db):
+    rng = np.random.default_rng(0)
+    background = np.sin(np.arange(32000) * 2.0) if noise == "whistle" else synthetic.noise(noise, 4, rng)
+    return mmf.mix(synthetic.say(["up", "sideways"], rng), background, snr_db, 8000)
+
+
+@pytest.fixture
+def front_end(toy_database):
+    return mmf.FrontEnd.load(toy_database, snr_estimator="detector")
+
+
+@pytest.mark.parametrize(
+    ("noise", "snr_db", "chosen"),
+    [
+        ("hiss", 3, "loud"),
+        ("hiss", 17, "quiet"),
+        ("hiss", 40, "other"),
+        ("rumble", 5, "other"),
+        ("whistle", 5, "other"),
+    ],
+)
+def test_the_nearest_route_is_called_and_only_it_is_loaded(front_end, noise, snr_db, chosen):
+    def target(name):
+        return Lazy(lambda: loaded.append(name) or (lambda audio, rate: (name, len(audio), rate)))
+
+    loaded, samples = [], noisy(noise, snr_db)
+    router = mmf.Router({("hiss", 5): target("loud"), ("hiss", 20): target("quiet")}, target("other"), front_end)
+    assert router(samples, 8000) == router(samples, 8000) == (chosen, len(samples), 8000)
+    assert loaded == [chosen]
+
+
+def test_an_unknown_noise_name_is_an_error(front_end):
+    with pytest.raises(SettingError, match="'his'"):
+        mmf.Router({("his", 5): print}, print, front_end)
+
+
+def test_route_writes_a_data_directory_for_each_model(cli, toy_corpus, toy_database, tmp_path):
+    arguments = (
+        "route",
+        toy_corpus / "test.csv",
+        "--db",
+        toy_database,
+        "--snr-estimator",
+        "detector",
+        "--out",
+        tmp_path,
+    )
+    cli(*arguments)
+    texts = {each.id: each.text for each in read_input(toy_corpus / "test.csv")}
+    assert list(read_table(tmp_path / "utt2model").values()) == ["rumble@10dB", "hiss@10dB"] * 4
+    assert {each.id: each.text for each in read_input(tmp_path / "hiss@10dB")} == dict(list(texts.items())[1::2])
+    assert [float(value) for value in read_table(tmp_path / "utt2snr").values()] == pytest.approx([10] * 8, abs=2)
+    assert "not empty" in cli(*arguments, status=1).stderr
