@@ -27,9 +27,9 @@ class Method:
 METHODS = {
     "mtr": Method(0, 0),
     "select": Method(1, 20),
-    "jac": Method(1, 20, "jac"),
+    "jac": Method(1, 10, "jac"),
     "zjac": Method(1, 20, "zjac"),
-    "interp": Method(PAPER_WEIGHT, 20),
+    "interp": Method(PAPER_WEIGHT, 10),
     "paper": Method(PAPER_WEIGHT, 20, "zjac"),
     "best": Method(0.1, -8, "jac", neural=True, snr_estimator="default"),
 }

@@ -15,6 +15,8 @@ from mmf.units import Floats, Integers, Samples
 PADDING_FRAMES = 6
 _NOISE_SHARE = 0.75  # tuned on the development split
 _QUIETEST_NOISE = 3e-3  # below this, the reference follows the speech alone
+_ALL_SPEECH_FRAMES = 40
+_HIDDEN_BACKGROUND = 0.2
 _GAP_BELOW_PEAK = 10**-7.5  # no microphone's noise is this far down
 _SILENT_POWER = 1e-20
 _GAP_EDGE_FRAMES = 2  # these overlap the gap
@@ -98,5 +100,10 @@ def _padded(observation: Observation) -> Observation:
     bands, added = observation.bands.take(sources), positions != sources
     for padded, original in zip(vars(bands).values(), vars(observation.bands).values(), strict=True):
         padded[added] = original[activity.noise].min(axis=0)
-    activity = replace(activity, speech=activity.speech[sources] & ~added, noise=activity.noise[sources] & ~added)
+    if count < _ALL_SPEECH_FRAMES:  # even its quietest frames are speech, so the background lies below them
+        for padded in vars(bands).values():
+            padded[added] *= _HIDDEN_BACKGROUND
+        activity = replace(detect_speech(bands.telephone_power), speech=~added, noise=added)
+    else:
+        activity = replace(activity, speech=activity.speech[sources] & ~added, noise=activity.noise[sources] & ~added)
     return Observation(bands, observation.frames[sources], activity, observation.settings, PADDING_FRAMES)

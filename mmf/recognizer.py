@@ -10,12 +10,13 @@ from mmf.errors import SettingError
 from mmf.frontend import Environment, FrontEnd
 from mmf.hmm import viterbi, word_loop
 from mmf.methods import StateScorer, StateScores, find_method
-from mmf.neural_density import word_confidence
+from mmf.neural_density import without_silence, word_confidence
 from mmf.observation import Observation, observe
 from mmf.storage import PathLike
 from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
 
-_SURE = 0.9
+_FAINT: Decibels = 0
+_SURE, _PLAUSIBLE = 0.9, 0.25
 
 
 class Word(NamedTuple):
@@ -116,17 +117,23 @@ class Recognizer:
         path = viterbi(self._network, self._arc_weights(evidence.model_set, penalty), log_likelihoods)
         frames, hop, words = evidence.observation.frames, self.database.features.hop_seconds, []
         for text, first, end in path.words if path else ():
-            states = self._network.topology.word_states[text]
-            confidence = None if log_posteriors is None else word_confidence(log_posteriors, states, first, end)
+            confidence = None
+            if log_posteriors is not None:
+                first, end = without_silence(log_posteriors, first, end)
+                confidence = word_confidence(log_posteriors, self._network.topology.word_states[text], first, end)
             # A frame stands for the hop at its centre, which begins about one hop in.
             times = (round(start + hop * int(hops), 3) for hops in (frames[first] + 1, frames[end - 1] + 2))
             words.append(Word(text, next(times), next(times), confidence))
-        # Barks and voices in a crowd can pass for words, so where the SNR estimator hears no speech, one must be sure.
-        doubted = evidence.environment.snr_db is None and log_posteriors is not None
-        return [] if doubted and all((word.confidence or 0) < _SURE for word in words) else words
+        return words if log_posteriors is None or _credible(words, evidence.environment) else []
 
     def _arc_weights(self, condition: Condition | None, penalty: float) -> Floats:
         if (condition, penalty) not in self._weights:
             model = self.database.sets[condition].model if condition else self.database.multi_style
             self._weights[condition, penalty] = self._network.weights(model.transitions, penalty)
         return self._weights[condition, penalty]
+
+
+def _credible(words: list[Word], environment: Environment) -> bool:
+    """Barks and voices in a crowd can pass for words, so where speech hardly stands out, one word must be sure."""
+    faint = environment.snr_db is None or environment.snr_db < _FAINT
+    return any((word.confidence or 0) >= (_SURE if faint else _PLAUSIBLE) for word in words)

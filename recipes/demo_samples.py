@@ -18,7 +18,7 @@ SAMPLES = (  # name, voice, words, noise, SNR in dB
     ("quiet", "ljspeech", "four one five two", "rumble", 40),
     ("rumble-20dB", "john", "nine zero six three", "rumble", 20),
     ("babble-10dB", "ljspeech", "seven three eight five one", "babble", 10),
-    ("rumble-5dB", "john", "two four seven five", "rumble", 5),
+    ("rumble-5dB", "john", "six two seven four", "rumble", 5),
 )
 CHATTER = "The market opens early on weekdays, and the buses that stop outside are usually full by then."
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pydantic import PositiveInt, TypeAdapter
+from pydantic import TypeAdapter
 
 from mmf.errors import SettingError
 from mmf.experiments import multiple_model
-from mmf.experiments.best_method.new_material import report_adaptation, report_examples, report_speakers
+from mmf.experiments.best_method.adaptation import report_adaptation
 from mmf.experiments.best_method.rejection import report_rejection
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
@@ -23,8 +23,6 @@ class Recipe(multiple_model.Recipe):
     margins: bool = False  # `best` against both multi-style baselines, set by set
     rejection: bool = False  # noise alone, other speech, and the calibration of confidence
     adapt: bool = False  # each Set B noise, before and after `mmf adapt`
-    new_speakers: tuple[tuple[str, ...], ...] = ()  # each group of FSDD speakers is left out of training in turn
-    examples_a_word: tuple[PositiveInt, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -48,10 +46,6 @@ def run(recipe: Recipe, runner: Runner, report: Report) -> None:
         report_rejection(recipe, runner, report)
     if recipe.adapt:
         report_adaptation(recipe, runner, report)
-    if recipe.new_speakers:
-        report_speakers(recipe, recipe.new_speakers, runner, report)
-    if recipe.examples_a_word:
-        report_examples(recipe, recipe.examples_a_word, runner, report)
 
 
 def _report_margins(recipe: Recipe, runner: Runner, report: Report) -> None:

@@ -17,7 +17,7 @@ from mmf.training.settings import Listening
 
 PAPER_METHODS = ("mtr", "select", "jac", "zjac", "interp", "paper")
 # One model set each. "reference" is the multi-style set with log energy in the place of c0.
-BASELINE_PENALTIES = {"clean-trained": 0.0, "cmvn-mtr": 10.0, "reference": METHODS["mtr"].insertion_penalty}
+BASELINE_PENALTIES = {"clean-trained": -10.0, "cmvn-mtr": 10.0, "reference": METHODS["mtr"].insertion_penalty}
 _SYSTEMS = (*METHODS, *BASELINE_PENALTIES)
 
 
