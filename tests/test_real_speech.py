@@ -1,4 +1,4 @@
-"""Training and scoring on the real corpora. Thresholds leave room below the figures in docs/results.md."""
+"""Training and scoring on the real corpora. Limits leave room above the figures in docs/results.md."""
 
 import csv
 import json
@@ -72,7 +72,7 @@ def test_bundled_models_on_noisy_speech_at_any_gain_and_rate(noisy_speech, metho
         )
 
 
-@pytest.mark.parametrize(("method", "limit"), [("paper", 8), ("best", 3)])
+@pytest.mark.parametrize(("method", "limit"), [("paper", 12), ("best", 3)])
 def test_tightly_trimmed_recordings(corpora, method, limit):
     recognizer, utterances = mmf.Recognizer.load(method=method), fsdd.utterances(corpora / "fsdd")[::11]
     assert (

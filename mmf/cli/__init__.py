@@ -46,6 +46,7 @@ def main() -> None:
     # Numba's import makes so many objects that collecting them, then and at exit, costs a fifth of a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
         app(prog_name="mmf")
     except MmfError as error:
