@@ -1,9 +1,6 @@
 """What `best` gains over the baselines, and how it behaves off the benchmark."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
-
-from pydantic import TypeAdapter
+from dataclasses import dataclass
 
 from mmf.errors import SettingError
 from mmf.experiments import multiple_model
@@ -11,7 +8,6 @@ from mmf.experiments.best_method.adaptation import report_adaptation
 from mmf.experiments.best_method.rejection import report_rejection
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
-from mmf.training.settings import NetworkSettings
 
 _BASELINES = ("mtr", "cmvn-mtr")
 
