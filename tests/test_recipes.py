@@ -149,7 +149,7 @@ def test_the_snr_surface(finished, tree, cli, tmp_path):
     )
     matched = [float(row["10"]) for row in table(tmp_path, "fig2") if float(row["training SNR"]) == 10]
     assert matched == [0] * 4
-    assert table(tmp_path, "fig4")[1]["car"] == "-8 10"
+    assert table(tmp_path, "fig4")[1]["car"] == "'-8 10"
 
 
 def test_the_exhaustive_search_uses_each_test_snrs_nearest_set():
