@@ -200,7 +200,7 @@ def scoring(work: Path, _kaldi: Path) -> list[Row]:
     rng, vocabulary = np.random.default_rng(0), np.array([f"w{index}" for index in range(5000)])
     said = [rng.choice(vocabulary, rng.integers(3, 20)).tolist() for _ in range(100_000)]
     heard = [
-        [word if draw > 0.15 else "x" for word in words if (draw := rng.random()) > 0.03] or ["x"] for words in said
+        [word if draw > 0.15 else "xx" for word in words if (draw := rng.random()) > 0.03] or ["xx"] for words in said
     ]
     texts = [[" ".join(words) for words in side] for side in (said, heard)]
     for name, side in zip(("ref", "hyp"), texts, strict=True):

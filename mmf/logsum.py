@@ -30,25 +30,43 @@ def _log(x: np.float32) -> np.float32:
     return _f(octaves) * _LN2 + z * (_f(2) + z * z * (_f(0.66655) + z * z * _f(0.41203)))
 
 
+@njit(inline="always")
+def _log_sum_three(one: Floats, two: Floats, three: Floats, sums: Floats) -> None:
+    """Nearly every state has three Gaussians: one pass, with no exp for the largest, halves the time."""
+    for column in range(len(sums)):
+        low, high = min(one[column], two[column]), max(one[column], two[column])
+        peak = max(high, three[column])
+        sums[column] = peak + _log(_f(1) + _exp(low - peak) + _exp(min(high, three[column]) - peak))
+
+
+@njit(inline="always")
+def _log_sum_any(rows: Floats, sums: Floats, total: Floats) -> None:
+    for column in range(len(sums)):
+        sums[column], total[column] = rows[0, column], 0
+    for row in range(1, len(rows)):
+        for column in range(len(sums)):
+            sums[column] = max(sums[column], rows[row, column])
+    for row in range(len(rows)):
+        for column in range(len(sums)):
+            total[column] += _exp(rows[row, column] - sums[column])
+    for column in range(len(sums)):
+        sums[column] += _log(total[column])
+
+
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
 def log_sum_rows(scores: Floats, offsets: Integers, out: Floats, first: int) -> None:
     """Set `out[k, first:]` to the log-sum-exp of the finite rows `offsets[k]` to `offsets[k + 1]` of `scores`."""
     width = scores.shape[1]
-    peak, total = np.empty(width, np.float32), np.empty(width, np.float32)
+    sums, scratch = np.empty(width, np.float32), np.empty(width, np.float32)
     for group in range(len(offsets) - 1):
-        for column in range(width):
-            peak[column], total[column] = _f(-3e38), 0
-        for row in range(offsets[group], offsets[group + 1]):
-            for column in range(width):
-                peak[column] = max(peak[column], scores[row, column])
-        for row in range(offsets[group], offsets[group + 1]):
-            for column in range(width):
-                total[column] += _exp(scores[row, column] - peak[column])
-        for column in range(width):
-            peak[column] += _log(total[column])
+        rows = scores[offsets[group] : offsets[group + 1]]
+        if len(rows) == 3:
+            _log_sum_three(rows[0], rows[1], rows[2], sums)
+        else:
+            _log_sum_any(rows, sums, scratch)
         target = out[group, first : first + width]
         for column in range(len(target)):
-            target[column] = peak[column]
+            target[column] = sums[column]
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
