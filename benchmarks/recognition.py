@@ -20,7 +20,7 @@ import soundfile
 from timing import run
 
 import mmf
-from mmf.audio import AudioFile, add_noise, resample, write_wav
+from mmf.audio import add_noise, resample, write_wav
 from mmf.corpora import an4, moodist, splits
 from mmf.corpora.location import corpus_folder
 from mmf.experiments.digits.data_stages import load_examples, load_noise
@@ -265,27 +265,7 @@ def vocabulary(work: Path, _kaldi: Path) -> list[Row]:
     return rows
 
 
-def peers(work: Path, _kaldi: Path) -> list[Row]:
-    """Every 17th test file, with "oh" and "zero" merged, through general recognizers."""
-    subset = read_input(test_data(work))[::17]
-    write_directory(work / "subset", subset)
-    seconds = sum(len(AudioFile(each.path).mono()) for each in subset) / RATE
-    commands = {
-        name: (sys.executable, HERE / "other_recognizers.py", name) for name in ("whisper-base", "pocketsphinx")
-    }
-    commands |= {name: (*MMF, "recognize", "--method", name) for name in ("paper", "best")}
-    rows = []
-    for name, command in commands.items():
-        done = run(*command, work / "subset")
-        hypotheses = dict((line.replace(" oh", " zero") + " ").split(" ", 1) for line in done.output.splitlines())
-        scored = mmf.score({each.id: each.text.replace("oh", "zero") for each in subset}, hypotheses)
-        rows.append(
-            {"system": name, "files": len(subset), "WER": scored.wer, "× real time": seconds / done.cpu_seconds}
-        )
-    return rows
-
-
-PARTS = {part.__name__: part for part in (training, decoding, latency, invariance, scoring, vocabulary, peers)}
+PARTS = {part.__name__: part for part in (training, decoding, latency, invariance, scoring, vocabulary)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -68,7 +68,7 @@ class SceneMaker:
         self._speakers = list(speakers.values())
         shares = np.sqrt(
             [len(ids[speaker]) for speaker in speakers]
-        )  # a few long sessions must not outweigh many voices
+        )  # a few talkative speakers must not outweigh the many
         self._shares = shares / shares.sum()
 
     def scene(self, frames: int, rng: np.random.Generator) -> Scene:
