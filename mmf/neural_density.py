@@ -1,6 +1,5 @@
-"""A small network as the multi-style state density, and the confidence that its posteriors give a word."""
+"""A small network as the multi-style state density."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +12,7 @@ from mmf.observation import Observation
 from mmf.units import Floats
 
 FRAMES_A_STEP = 2
-_SURE_SILENCE = math.log(0.6)
-_FEWEST_STEPS = 5
 _GAUSSIAN_SCALE = 0.25  # Gaussians overstate their evidence, since neighbouring frames are alike
-_CONFIDENCE_SLOPE, _CONFIDENCE_OFFSET = 1.6, 2.3  # a logistic fit on the development split
 
 
 def network_inputs(observation: Observation) -> Floats:
@@ -57,21 +53,3 @@ class NeuralDensity:
         log_sum_rows(tempered + self.log_priors[:-1, None], np.array([0, len(tempered)]), evidence, 0)
         tempered -= evidence
         return tempered.T
-
-
-def without_silence(log_posteriors: Floats, first: int, end: int) -> tuple[int, int]:
-    """Narrow a word's frames: dividing by the priors lets its outer states spread over the pauses beside it."""
-    steps = slice(first // FRAMES_A_STEP, (end - 1) // FRAMES_A_STEP + 1)
-    sounding = np.flatnonzero(log_posteriors[-1 - SILENCE_STATES : -1, steps].max(axis=0) < _SURE_SILENCE)
-    if len(sounding) < _FEWEST_STEPS:
-        return first, end
-    start, stop = ((steps.start + int(step)) * FRAMES_A_STEP for step in (sounding[0], sounding[-1] + 1))
-    return max(first, start), min(end, stop)
-
-
-def word_confidence(log_posteriors: Floats, states: range, first: int, end: int) -> float:
-    """The chance that the word with these states, found from frame `first` to `end`, is right."""
-    steps = slice(first // FRAMES_A_STEP, (end - 1) // FRAMES_A_STEP + 1)
-    within = np.exp(log_posteriors[states.start : states.stop, steps])
-    share = min(max(float(within.sum()) / within.shape[1], 1e-4), 1 - 1e-4)
-    return 1 / (1 + math.exp(-_CONFIDENCE_SLOPE * math.log(share / (1 - share)) - _CONFIDENCE_OFFSET))

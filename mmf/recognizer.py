@@ -5,18 +5,15 @@ from typing import Any, NamedTuple, Self
 
 from mmf.audio import AudioInput, open_audio, resample
 from mmf.audio.pieces import at_least_shortest, split_at_pauses
+from mmf.confidence import credible, without_silence, word_confidence
 from mmf.database import Condition, Database
 from mmf.errors import SettingError
 from mmf.frontend import Environment, FrontEnd
 from mmf.hmm import viterbi, word_loop
 from mmf.methods import StateScorer, StateScores, find_method
-from mmf.neural_density import without_silence, word_confidence
 from mmf.observation import Observation, observe
 from mmf.storage import PathLike
 from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
-
-_FAINT: Decibels = 0
-_SURE, _PLAUSIBLE = 0.9, 0.25
 
 
 class Word(NamedTuple):
@@ -124,16 +121,11 @@ class Recognizer:
             # A frame stands for the hop at its centre, which begins about one hop in.
             times = (round(start + hop * int(hops), 3) for hops in (frames[first] + 1, frames[end - 1] + 2))
             words.append(Word(text, next(times), next(times), confidence))
-        return words if log_posteriors is None or _credible(words, evidence.environment) else []
+        confidences = [word.confidence or 0 for word in words]
+        return words if log_posteriors is None or credible(confidences, evidence.environment.snr_db) else []
 
     def _arc_weights(self, condition: Condition | None, penalty: float) -> Floats:
         if (condition, penalty) not in self._weights:
             model = self.database.sets[condition].model if condition else self.database.multi_style
             self._weights[condition, penalty] = self._network.weights(model.transitions, penalty)
         return self._weights[condition, penalty]
-
-
-def _credible(words: list[Word], environment: Environment) -> bool:
-    """Barks and voices in a crowd can pass for words, so where speech hardly stands out, one word must be sure."""
-    faint = environment.snr_db is None or environment.snr_db < _FAINT
-    return any((word.confidence or 0) >= (_SURE if faint else _PLAUSIBLE) for word in words)

@@ -1,0 +1,40 @@
+"""How far to believe the decoder's words, by the network's posteriors."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmf.hmm.model_set import SILENCE_STATES
+from mmf.neural_density import FRAMES_A_STEP
+from mmf.units import Decibels, Floats
+
+_SURE_SILENCE = math.log(0.6)
+_FEWEST_STEPS = 5
+_CONFIDENCE_SLOPE, _CONFIDENCE_OFFSET = 1.6, 2.3  # a logistic fit on the development split
+_FAINT: Decibels = 0
+_SURE, _PLAUSIBLE = 0.9, 0.25
+
+
+def without_silence(log_posteriors: Floats, first: int, end: int) -> tuple[int, int]:
+    """Narrow a word's frames: dividing by the priors lets its outer states spread over the pauses beside it."""
+    steps = slice(first // FRAMES_A_STEP, (end - 1) // FRAMES_A_STEP + 1)
+    sounding = np.flatnonzero(log_posteriors[-1 - SILENCE_STATES : -1, steps].max(axis=0) < _SURE_SILENCE)
+    if len(sounding) < _FEWEST_STEPS:
+        return first, end
+    start, stop = ((steps.start + int(step)) * FRAMES_A_STEP for step in (sounding[0], sounding[-1] + 1))
+    return max(first, start), min(end, stop)
+
+
+def word_confidence(log_posteriors: Floats, states: range, first: int, end: int) -> float:
+    """The chance that the word with these states, found from frame `first` to `end`, is right."""
+    steps = slice(first // FRAMES_A_STEP, (end - 1) // FRAMES_A_STEP + 1)
+    within = np.exp(log_posteriors[states.start : states.stop, steps])
+    share = min(max(float(within.sum()) / within.shape[1], 1e-4), 1 - 1e-4)
+    return 1 / (1 + math.exp(-_CONFIDENCE_SLOPE * math.log(share / (1 - share)) - _CONFIDENCE_OFFSET))
+
+
+def credible(confidences: Sequence[float], snr_db: Decibels | None) -> bool:
+    """Barks and voices in a crowd can pass for words, so where speech hardly stands out, one word must be sure."""
+    faint = snr_db is None or snr_db < _FAINT
+    return max(confidences, default=0) >= (_SURE if faint else _PLAUSIBLE)
