@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 from mmf import storage
 from mmf.errors import ModelError, check_choice
@@ -17,6 +18,7 @@ from mmf.units import Decibels, Floats
 KIND = "model database"
 FORMAT_VERSION = 1
 BUNDLED_DIGITS = storage.BUNDLED / "digits"
+DEFAULT_SNRS_DB: tuple[Decibels, ...] = (5, 10, 20)
 _CLEAN_MARGIN: Decibels = 7.5  # this far above the quietest set, the multi-style set, which knows clean speech, is used
 
 
@@ -71,12 +73,9 @@ class Database:
         return nearest_condition(self.sets, noise, snr_db)
 
     def save(self, folder: storage.PathLike) -> None:
-        classifier = self.classifier
-        arrays = {
-            **self.multi_style.to_arrays("multi_style"),
-            **classifier.models.to_arrays("classifier"),
-            "classifier/typical_scores": classifier.typical_scores,
-        }
+        words = dict(zip(self.words, self.multi_style.topology.state_counts, strict=True))
+        settings, arrays = _selection_contents(self, words=words)
+        arrays |= self.multi_style.to_arrays("multi_style")
         for position, noisy in enumerate(self.sets.values()):
             arrays |= noisy.to_arrays(f"sets/{position}")
         if self.clean:
@@ -84,38 +83,23 @@ class Database:
         networks = {}
         if self.neural:
             arrays["neural/log_priors"], networks["density"] = self.neural.log_priors, self.neural.network.onnx
-        settings = {
-            "features": asdict(self.features),
-            "preprocessing": self.preprocessing,
-            "words": dict(zip(self.words, self.multi_style.topology.state_counts, strict=True)),
-            "noises": classifier.noises,
-            "classifier": asdict(classifier.settings),
-            "sets": list(self.sets),
-        }
         storage.save(folder, KIND, FORMAT_VERSION, storage.Contents(settings, arrays, networks))
 
     @classmethod
-    def load(cls, folder: storage.PathLike | None = None) -> Self:
+    def load(cls, folder: storage.PathLike | None = None) -> "Database":
         """Open a stored database; by default, the bundled digits."""
-        folder = BUNDLED_DIGITS if folder is None else folder
-        contents = storage.load(folder, KIND, FORMAT_VERSION)
-        try:
-            return cls._from_contents(contents)
-        except (KeyError, TypeError, ValueError, IndexError) as error:
-            raise ModelError(f"{folder}: an incomplete or inconsistent {KIND} ({error})") from error
+        database = load_database(folder)
+        if isinstance(database, NoiseDatabase):
+            raise ModelError(
+                f"{folder}: was trained from noise alone, so it has no word models to recognise with or adapt: "
+                "run `mmf train` again, with DATA for words or with more noises"
+            )
+        return database
 
     @classmethod
     def _from_contents(cls, contents: storage.Contents) -> Self:
-        settings, arrays = contents.settings, contents.arrays
-        features = FeatureSettings(**settings["features"])
+        settings, arrays, classifier = contents.settings, contents.arrays, _stored_classifier(contents)
         topology = Topology(tuple(settings["words"]), tuple(settings["words"].values()))
-        classifier = NoiseClassifier(
-            tuple(settings["noises"]),
-            GaussianMixtures.from_arrays(arrays, "classifier"),
-            arrays["classifier/typical_scores"],
-            features,
-            ClassifierSettings(**settings["classifier"]),
-        )
         sets = {
             Condition(*condition): NoisySet.from_arrays(topology, arrays, f"sets/{position}")
             for position, condition in enumerate(settings["sets"])
@@ -124,4 +108,62 @@ class Database:
         clean = ModelSet.from_arrays(topology, arrays, "clean") if "clean/means" in arrays else None
         onnx = contents.networks.get("density")
         neural = NeuralDensity(Network(onnx), arrays["neural/log_priors"]) if onnx else None
-        return cls(features, classifier, multi_style, sets, settings["preprocessing"], clean, neural)
+        return cls(classifier.features, classifier, multi_style, sets, settings["preprocessing"], clean, neural)
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseDatabase:
+    """All that a front end needs. Its `sets` are names only: the models are another recognizer's."""
+
+    features: FeatureSettings
+    classifier: NoiseClassifier
+    sets: tuple[Condition, ...]
+    preprocessing: str | None = None
+
+    def select(self, noise: str, snr_db: Decibels) -> Condition | None:
+        check_choice("noise", noise, self.classifier.noises)
+        return nearest_condition(self.sets, noise, snr_db)
+
+    def save(self, folder: storage.PathLike) -> None:
+        if storage.check_replaceable(Path(folder), KIND) and isinstance(load_database(folder), Database):
+            raise ModelError(f"{folder}: holds word models, which training from noise alone would destroy")
+        storage.save(folder, KIND, FORMAT_VERSION, storage.Contents(*_selection_contents(self)))
+
+    @classmethod
+    def _from_contents(cls, contents: storage.Contents) -> Self:
+        classifier, sets = _stored_classifier(contents), tuple(Condition(*each) for each in contents.settings["sets"])
+        return cls(classifier.features, classifier, sets, contents.settings["preprocessing"])
+
+
+def load_database(folder: storage.PathLike | None = None) -> Database | NoiseDatabase:
+    """Open a database with or without words; by default, the bundled digits."""
+    folder = BUNDLED_DIGITS if folder is None else folder
+    contents = storage.load(folder, KIND, FORMAT_VERSION)
+    try:
+        return (Database if "words" in contents.settings else NoiseDatabase)._from_contents(contents)
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise ModelError(f"{folder}: an incomplete or inconsistent {KIND} ({error})") from error
+
+
+def _selection_contents(database: Database | NoiseDatabase, **more: Any) -> tuple[dict[str, Any], dict[str, Floats]]:
+    classifier = database.classifier
+    settings = {
+        "features": asdict(database.features),
+        "preprocessing": database.preprocessing,
+        **more,
+        "noises": classifier.noises,
+        "classifier": asdict(classifier.settings),
+        "sets": list(database.sets),
+    }
+    arrays = {**classifier.models.to_arrays("classifier"), "classifier/typical_scores": classifier.typical_scores}
+    return settings, arrays
+
+
+def _stored_classifier(contents: storage.Contents) -> NoiseClassifier:
+    return NoiseClassifier(
+        tuple(contents.settings["noises"]),
+        GaussianMixtures.from_arrays(contents.arrays, "classifier"),
+        contents.arrays["classifier/typical_scores"],
+        FeatureSettings(**contents.settings["features"]),
+        ClassifierSettings(**contents.settings["classifier"]),
+    )

@@ -1,15 +1,19 @@
 """The preprocessing hook: which noise is present, how loud, and which model set suits it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mmf.audio import AudioInput, like_input, open_audio
+from mmf.audio.mixing import check_snr
 from mmf.audio.pieces import at_least_shortest
 from mmf.audio.source import AudioArray
-from mmf.database import Condition, Database
+from mmf.database import DEFAULT_SNRS_DB, Condition, Database, NoiseDatabase, load_database
+from mmf.errors import SettingError
+from mmf.features.settings import FeatureSettings
+from mmf.noise.classifier import NoiseClassifier
 from mmf.noise.detector import global_snr
 from mmf.observation import Observation, observe_blocks
 from mmf.storage import PathLike
@@ -46,14 +50,46 @@ class FrontEnd:
     `preprocessing` is an enhancement method, or "none"; by default, what the database was trained with.
     """
 
-    def __init__(self, database: Database, *, snr_estimator: str = "default", preprocessing: str | None = None) -> None:
+    def __init__(
+        self, database: Database | NoiseDatabase, *, snr_estimator: str = "default", preprocessing: str | None = None
+    ) -> None:
         self.database = database
         self._estimator = None if snr_estimator == DETECTOR else _load_estimator(snr_estimator)
         self.preprocessing = None if preprocessing == "none" else preprocessing or database.preprocessing
 
     @classmethod
     def load(cls, folder: PathLike | None = None, **settings: Any) -> Self:
-        return cls(Database.load(folder), **settings)
+        return cls(load_database(folder), **settings)
+
+    @classmethod
+    def train(
+        cls,
+        noises: Mapping[str, AudioInput | Sequence[AudioInput]],
+        sample_rate: Hertz | None = None,
+        *,
+        snrs_db: Iterable[Decibels] = DEFAULT_SNRS_DB,
+        preprocessing: str | None = None,
+        seed: int = 0,
+        **settings: Any,
+    ) -> Self:
+        """Learn from noise alone: each name has a recording, or a list of them. It selects among `snrs_db`."""
+        if not isinstance(noises, Mapping) or not noises or not all(isinstance(name, str) for name in noises):
+            raise SettingError('give each noise a name and a recording, as in {"fan": "fan.wav"}')
+        levels = sorted(set(map(float, snrs_db)))
+        for snr_db in levels:
+            check_snr(snr_db)
+        features = FeatureSettings()
+        recordings = {
+            name: [open_audio(each, sample_rate).mono(features.sample_rate) for each in _as_list(audio)]
+            for name, audio in noises.items()
+        }
+        classifier = NoiseClassifier.train(recordings, features, seed=seed)
+        sets = tuple(Condition(name, snr_db) for name in noises for snr_db in levels)
+        return cls(NoiseDatabase(features, classifier, sets, preprocessing), **settings)
+
+    def save(self, folder: PathLike) -> None:
+        """Store the database, for `load` and for `--db`."""
+        self.database.save(folder)
 
     def __call__(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Decision:
         source = open_audio(audio, sample_rate)
@@ -91,6 +127,12 @@ class FrontEnd:
         if environment.noise is None or environment.snr_db is None:
             return None
         return self.database.select(environment.noise, environment.snr_db)
+
+
+def _as_list(audio: Any) -> Sequence[AudioInput]:
+    """A list of numbers is one recording."""
+    several = isinstance(audio, list | tuple) and not (audio and isinstance(audio[0], int | float | np.number))
+    return audio if several else [audio]
 
 
 def _load_estimator(name: str) -> "Estimator":

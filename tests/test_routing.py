@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mmf
-from mmf.errors import SettingError
+from mmf.errors import ModelError, SettingError
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import read_table
 from mmf.router import Lazy
@@ -62,3 +62,21 @@ def test_route_writes_a_data_directory_for_each_model(cli, toy_corpus, toy_datab
     assert {each.id: each.text for each in read_input(tmp_path / "hiss@10dB")} == dict(list(texts.items())[1::2])
     assert [float(value) for value in read_table(tmp_path / "utt2snr").values()] == pytest.approx([10] * 8, abs=2)
     assert "not empty" in cli(*arguments, status=1).stderr
+
+
+def test_a_front_end_learns_from_noise_alone_and_is_stored(tmp_path):
+    rng = np.random.default_rng(1)
+    noises = {"hiss": synthetic.noise("hiss", 3, rng), "rumble": [synthetic.noise("rumble", 2, rng) for _ in range(2)]}
+    mmf.FrontEnd.train(noises, 8000, snrs_db=[0, 15]).save(tmp_path)
+    front_end = mmf.FrontEnd.load(tmp_path, snr_estimator="detector")
+    assert front_end(noisy("rumble", 13), 8000).model_set == ("rumble", 15)
+    router = mmf.Router({("hiss", 0): lambda *_: "hiss"}, lambda *_: "other", front_end)
+    assert [router(noisy(name, 3), 8000) for name in ("hiss", "whistle")] == ["hiss", "other"]
+    with pytest.raises(ModelError, match="noise alone"):
+        mmf.Recognizer.load(tmp_path)
+
+
+def test_training_from_noise_alone_never_replaces_word_models(toy_corpus, toy_database):
+    with pytest.raises(ModelError, match="holds word models"):
+        mmf.FrontEnd.train({"hiss": toy_corpus / "noise/hiss.wav"}).save(toy_database)
+    assert mmf.Database.load(toy_database).words

@@ -20,9 +20,11 @@ _LONGEST_SECONDS = 120
 
 @app.command()
 def train(
-    data: Annotated[Path, typer.Argument(help="An input with transcripts, or a folder with one subfolder a word.")],
     noise: Annotated[Path, typer.Option(metavar="DIR", help="One file or subfolder a noise type.")],
     out: Annotated[Path, typer.Option(metavar="DB", help="The database folder to write.")],
+    data: Annotated[
+        Path | None, typer.Argument(help="An input with transcripts, or a folder with one subfolder a word.")
+    ] = None,
     states: Annotated[int | None, typer.Option(min=1, max=100, help="[default: follows each word's length]")] = None,
     snr: Annotated[
         list[float] | None, typer.Option(metavar="DB", help="Train a set at this SNR; repeatable. [default: 5 10 20]")
@@ -38,14 +40,15 @@ def train(
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
 ) -> None:
-    """Build a model database for your own words and noises."""
+    """Build a model database for your own words and noises. Without DATA, a front end for `route` and `analyze`."""
     from mmf import storage
     from mmf.audio import AudioFile
     from mmf.audio.mixing import check_snr
     from mmf.cli.batch import Batch
     from mmf.database import KIND
-    from mmf.errors import DataError
+    from mmf.errors import DataError, SettingError
     from mmf.formats.inputs import read_noise_types, read_training_data
+    from mmf.frontend import FrontEnd
     from mmf.parallel import Workers
     from mmf.training.builder import train_database
     from mmf.training.settings import Listening, TrainingSettings
@@ -55,6 +58,13 @@ def train(
     for snr_db in snrs_db:
         check_snr(snr_db)
     settings = TrainingSettings(Listening(preprocessing=preprocessing), states=states, snrs_db=snrs_db, seed=seed)
+    if data is None:
+        if states or network_steps:
+            raise SettingError("--states and --network-steps shape word models, which need DATA")
+        types = read_noise_types(noise)
+        FrontEnd.train(types, snrs_db=snrs_db, preprocessing=preprocessing, seed=seed).save(out)
+        report(f"wrote {out}: a front end for {', '.join(types)}, with no words since no DATA was given")
+        return
     rate = settings.listening.features.sample_rate
     noises = {name: [AudioFile(path).mono(rate) for path in paths] for name, paths in read_noise_types(noise).items()}
     batch = Batch([data], allow_pipes, 1, read=read_training_data)
