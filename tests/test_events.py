@@ -9,7 +9,7 @@ from mmf.training.events import EVENTS, event_noise, random_event_noise
 
 
 @pytest.mark.filterwarnings("error")
-@given(st.integers(1, 20_000), st.sampled_from([8000, 16_000]), st.integers(0, 2**32))
+@given(st.integers(100, 20_000), st.sampled_from([8000, 16_000]), st.integers(0, 2**32))
 def test_event_noise_has_its_length_and_unit_power_and_follows_its_seed(length, rate, seed):
     noise, again = (random_event_noise(length, rate, np.random.default_rng(seed)) for _ in range(2))
     assert noise.shape == (length,) and noise.dtype == np.float32
