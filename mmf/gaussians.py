@@ -1,5 +1,6 @@
 """Groups of diagonal Gaussian mixtures: the densities of HMM states and of noise types."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
@@ -7,11 +8,10 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from mmf.logsum import log_sum_rows
+from mmf.lanes import WIDTH, exp, larger, load, log, spread, store
 from mmf.units import Floats, Integers
 
-_BLOCK_FRAMES = 512  # keeps a block's scores in cache
-_VECTOR_FRAMES = 32  # a multiple of this leaves the vector loops no slow remainder
+_NOTHING = np.float32(-1e30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,7 @@ class GaussianMixtures:
 
     def log_likelihoods(self, features: Floats) -> Floats:
         """(frames, mixtures) float32, in Fortran order."""
-        out = np.empty((len(self), len(features)), np.float32)
-        for first in range(0, len(features), _BLOCK_FRAMES):
-            scores = self.projection @ expand(features[first : first + _BLOCK_FRAMES]).T
-            log_sum_rows(scores, self.offsets, out, first)
-        return out.T
+        return interpolated_log_likelihoods(self, self, 1, features)
 
     def with_means(self, means: Floats) -> Self:
         moved = replace(self, means=means)
@@ -72,22 +68,45 @@ class GaussianMixtures:
         return cls(weights, means, variances, offsets)
 
 
-def expand(features: Floats) -> Floats:
-    """`[x, x², 1]` for each frame, then rows of zeros up to a multiple of the vector length."""
-    return _expand(np.ascontiguousarray(features, np.float32), -len(features) % _VECTOR_FRAMES)
+def interpolated_log_likelihoods(
+    one: GaussianMixtures, other: GaussianMixtures, weight: float, features: Floats
+) -> Floats:
+    """(frames, mixtures) of log(`weight` f_one + (1 − `weight`) f_other)."""
+    if len(one) != len(other) or not one.means.shape[1] == other.means.shape[1] == features.shape[1]:
+        raise ValueError("the features and Gaussians do not fit together")
+    tracks, frames = np.require(features.T, np.float32, "CW"), len(features)
+    projections, offsets = (one.projection, other.projection), (one.offsets, other.offsets)
+    return _score(tracks, projections, offsets, (float(weight), 1.0 - weight))[:, :frames].T
 
 
 @njit(cache=True, nogil=True)
-def _expand(features: Floats, padding: int) -> Floats:
-    frames, width = features.shape
-    expanded = np.zeros((frames + padding, 2 * width + 1), np.float32)
-    for frame in range(frames):
-        values, plain, squares = features[frame], expanded[frame], expanded[frame, width:]
-        for column in range(width):
-            plain[column] = values[column]
-            squares[column] = values[column] * values[column]
-        squares[width] = 1
-    return expanded
+def _score(tracks: Floats, projections: tuple, offsets: tuple, weights: tuple[float, float]) -> Floats:
+    """From (dimensions, frames) to (mixtures, frames), three Gaussians at a time, summed in the registers."""
+    dimensions, frames, mixtures = len(tracks), max(tracks.shape[1], WIDTH), len(offsets[0]) - 1
+    log_weights = np.float32(math.log(weights[0] + 1e-300)), np.float32(math.log(weights[1] + 1e-300))
+    out, panel = np.empty((mixtures, frames), np.float32), np.zeros((2 * dimensions, WIDTH), np.float32)
+    for start in range(0, frames, WIDTH):
+        first = min(start, frames - WIDTH)
+        for row in range(dimensions):
+            for lane, value in enumerate(tracks[row, first : first + WIDTH]):
+                panel[row, lane], panel[row + dimensions, lane] = value, value * value
+        for mixture in range(mixtures):
+            peak, total = spread(_NOTHING), spread(0)
+            for part in range(int(weights[0] == 0), 1 + int(weights[1] > 0)):
+                projection, last = projections[part], offsets[part][mixture + 1] - 1
+                for gaussian in range(offsets[part][mixture], last + 1, 3):
+                    one, two = projection[gaussian], projection[min(gaussian + 1, last)]
+                    three = projection[min(gaussian + 2, last)]
+                    a = spread(one[-1] + log_weights[part])
+                    b = spread(two[-1] + log_weights[part] if gaussian + 1 <= last else _NOTHING)
+                    c = spread(three[-1] + log_weights[part] if gaussian + 2 <= last else _NOTHING)
+                    for row in range(2 * dimensions):
+                        x = load(panel, row * WIDTH)
+                        a, b, c = a + x * one[row], b + x * two[row], c + x * three[row]
+                    top = larger(larger(a, b), larger(c, peak))
+                    peak, total = top, total * exp(peak - top) + exp(a - top) + exp(b - top) + exp(c - top)
+            store(out, mixture * frames + first, peak + log(total))
+    return out
 
 
 @njit(cache=True, nogil=True, fastmath=True)

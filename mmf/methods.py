@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from mmf.adaptation import Jacobian, interpolate
+from mmf.adaptation import Jacobian
 from mmf.adaptation.interpolation import PAPER_WEIGHT, check_weight
 from mmf.database import Condition, Database
 from mmf.errors import check_choice
 from mmf.frontend import DETECTOR
+from mmf.gaussians import GaussianMixtures, interpolated_log_likelihoods
 from mmf.observation import Observation
 from mmf.units import Floats
 
@@ -56,27 +57,21 @@ class StateScorer:
 
     def __call__(self, observation: Observation, condition: Condition | None) -> StateScores:
         """With no `condition`, the multi-style density stands alone."""
-        if condition and self._method.weight == 1:
-            return StateScores(self._selected(observation, condition))
-        multi_style = self._multi_style(observation)
-        if condition is None:
-            return multi_style
-        mixed = interpolate(self._selected(observation, condition), multi_style.log_likelihoods, self._method.weight)
-        return multi_style._replace(log_likelihoods=mixed)
-
-    def _multi_style(self, observation: Observation) -> StateScores:
         if self._neural is None:
-            return StateScores(self._database.multi_style.densities.log_likelihoods(observation.features))
+            multi_style = self._database.multi_style.densities
+            selected, weight = (
+                (self._selected(observation, condition), self._method.weight) if condition else (multi_style, 0)
+            )
+            return StateScores(interpolated_log_likelihoods(selected, multi_style, weight, observation.features))
         log_posteriors = self._neural.log_posteriors(observation)
         return StateScores(self._neural.log_likelihoods(log_posteriors, len(observation.frames)), log_posteriors)
 
-    def _selected(self, observation: Observation, condition: Condition) -> Floats:
+    def _selected(self, observation: Observation, condition: Condition) -> GaussianMixtures:
         noisy = self._database.sets[condition]
-        densities = noisy.model.densities
-        if self._method.adaptation:
-            if condition not in self._jacobians:
-                self._jacobians[condition] = Jacobian(densities, noisy.noise_cepstrum, self._database.features)
-            zero_level = self._method.adaptation == "zjac"
-            densities = self._jacobians[condition].adapt(observation.noise_cepstrum, zero_level=zero_level)
-        log_likelihoods = densities.log_likelihoods(observation.features)
-        return self._neural.rescaled(log_likelihoods) if self._neural else log_likelihoods
+        if not self._method.adaptation:
+            return noisy.model.densities
+        if condition not in self._jacobians:
+            self._jacobians[condition] = Jacobian(noisy.model.densities, noisy.noise_cepstrum, self._database.features)
+        return self._jacobians[condition].adapt(
+            observation.noise_cepstrum, zero_level=self._method.adaptation == "zjac"
+        )

@@ -6,7 +6,6 @@ import numpy as np
 
 from mmf.features.mfcc import log_mel
 from mmf.hmm.model_set import SILENCE_STATES
-from mmf.logsum import log_sum_rows
 from mmf.network import Network
 from mmf.observation import Observation
 from mmf.units import Floats
@@ -49,7 +48,5 @@ class NeuralDensity:
     def rescaled(self, log_likelihoods: Floats) -> Floats:
         """Bring Gaussian (frames, states) log-likelihoods to the same form, so that the two can be interpolated."""
         tempered = log_likelihoods.T * np.float32(_GAUSSIAN_SCALE)
-        evidence = np.empty((1, tempered.shape[1]), np.float32)
-        log_sum_rows(tempered + self.log_priors[:-1, None], np.array([0, len(tempered)]), evidence, 0)
-        tempered -= evidence
+        tempered -= np.logaddexp.reduce(tempered + self.log_priors[:-1, None])
         return tempered.T

@@ -7,9 +7,10 @@ import numpy as np
 from numba import njit
 
 from mmf.audio.telephone import channel_gain
+from mmf.features.band_powers import BandMeter
 from mmf.features.etsi import etsi_filters, remove_offset
 from mmf.features.settings import FeatureSettings
-from mmf.features.spectrum import mel_filters, power_spectrum
+from mmf.features.spectrum import mel_filters
 from mmf.units import Floats, Samples
 
 _DEFAULTS = FeatureSettings()
@@ -35,33 +36,31 @@ def mfcc(samples: Samples, settings: FeatureSettings = _DEFAULTS, level: float =
 def measure_bands(samples: Samples, settings: FeatureSettings) -> Bands:
     if settings.etsi:
         samples = remove_offset(samples)
-    window, filters, meters, _ = _tables(settings)
-    emphasised = _emphasise(np.ascontiguousarray(samples, np.float32), np.float32(settings.pre_emphasis))
-    power = power_spectrum(emphasised, window, settings.hop, settings.fft_size)
-    telephone_power, unweighted = meters @ power.T
+    meter, filters, _ = _tables(settings)
+    measured = meter(samples)
+    mel, telephone_power, unweighted = measured[:, :-2], measured[:, -2], measured[:, -1]
     if settings.log_energy:  # the standard measures it with no window
         frames = np.lib.stride_tricks.sliding_window_view(samples, settings.frame)[:: settings.hop]
         unweighted = np.square(frames).mean(axis=1)
-    return Bands((np.sqrt(power) if settings.etsi else power) @ filters, telephone_power, unweighted)
+    return Bands(np.sqrt(mel) @ filters if settings.etsi else mel, telephone_power, unweighted)
 
 
 def log_mel(bands: Bands, level: float, settings: FeatureSettings) -> Floats:
     """Log filter outputs relative to a signal of power `level`, so that gain does not matter."""
     scaled = bands.mel * np.float32(level ** (-settings.exponent / 2))
-    scaled += _tables(settings)[3]
+    scaled += _tables(settings)[2]
     return np.log(scaled, out=scaled)
 
 
 def static_cepstra(bands: Bands, level: float, settings: FeatureSettings) -> Floats:
-    cepstra = log_mel(bands, level, settings) @ dct_matrix(settings.cepstra, settings.filters).T
+    cepstra = (dct_matrix(settings.cepstra, settings.filters) @ log_mel(bands, level, settings).T).T
     if settings.log_energy:
         cepstra[:, 0] = np.log(bands.power / level + 10 ** (settings.floor_db / 10))
     return cepstra
 
 
 def with_deltas(cepstra: Floats, settings: FeatureSettings) -> Floats:
-    deltas = _slopes(cepstra, settings.delta_window)
-    features = np.concatenate((cepstra, deltas, _slopes(deltas, settings.acceleration_window)), axis=1)
+    features = _with_slopes(np.ascontiguousarray(cepstra.T), settings.delta_window, settings.acceleration_window).T
     if settings.cmvn:
         features = (features - features.mean(axis=0)) / (features.std(axis=0) + np.float32(1e-5))
     return features
@@ -75,8 +74,8 @@ def dct_matrix(cepstra: int, filters: int) -> Floats:
 
 
 @cache
-def _tables(settings: FeatureSettings) -> tuple[Floats, Floats, Floats, Floats]:
-    """The window, the mel filters, the two power meters, and the floor of each filter."""
+def _tables(settings: FeatureSettings) -> tuple[BandMeter, Floats, Floats]:
+    """What measures the mel bands and the two powers; the mel filters; and the floor of each."""
     window = np.hamming(settings.frame)
     frequencies = np.fft.rfftfreq(settings.fft_size, 1 / settings.sample_rate)
     emphasis = np.abs(np.fft.rfft([1, -settings.pre_emphasis], settings.fft_size)) ** 2
@@ -89,31 +88,31 @@ def _tables(settings: FeatureSettings) -> tuple[Floats, Floats, Floats, Floats]:
         else mel_filters(settings.filters, settings.low_hz, settings.high_hz, settings.fft_size, settings.sample_rate)
     )
     floor = (white * 10 ** (settings.floor_db / 10)) ** (settings.exponent / 2) @ filters
-    return window.astype(np.float32), filters, meters.astype(np.float32), floor.astype(np.float32)
+    bands = np.eye(len(filters)) if settings.etsi else filters  # its filters come after a square root
+    meter = BandMeter.design(window, settings.hop, settings.fft_size, np.c_[bands, meters.T], settings.pre_emphasis)
+    return meter, filters, floor.astype(np.float32)
 
 
 @njit(cache=True, nogil=True)
-def _emphasise(samples: Samples, factor: np.float32) -> Samples:
-    emphasised = np.empty_like(samples)
-    emphasised[:1] = samples[:1] * (1 - factor)
-    later, earlier, out = samples[1:], samples[:-1], emphasised[1:]
-    for time in range(len(out)):
-        out[time] = later[time] - factor * earlier[time]
-    return emphasised
-
-
-@njit(cache=True, nogil=True)
-def _slopes(values: Floats, half_window: int) -> Floats:
-    """Regression slopes over time, repeating the first and last frames."""
-    frames, width = values.shape
-    padded = np.empty((frames + 2 * half_window, width), np.float32)
-    for row in range(len(padded) if frames else 0):
-        for column in range(width):
-            padded[row, column] = values[min(max(row - half_window, 0), frames - 1), column]
-    slopes = np.zeros(frames * width, np.float32)
-    for lag in range(1, half_window + 1):
-        weight = np.float32(3 * lag / (half_window * (half_window + 1) * (2 * half_window + 1)))
-        later, earlier = padded[half_window + lag :].ravel(), padded[half_window - lag :].ravel()
-        for index in range(len(slopes)):
-            slopes[index] += weight * (later[index] - earlier[index])
-    return slopes.reshape(frames, width)
+def _with_slopes(tracks: Floats, delta_window: int, acceleration_window: int) -> Floats:
+    """Below the rows, their regression slopes over time and the slopes of those, repeating the first and last frames."""
+    count, frames = tracks.shape
+    out = np.zeros((3 * count, frames), np.float32)
+    padded = np.empty(frames + 2 * max(delta_window, acceleration_window), np.float32)
+    for row in range(2 * count if frames else 0):
+        values, slopes = out[row], out[row + count]
+        half = delta_window if row < count else acceleration_window
+        if row < count:
+            for frame in range(frames):
+                values[frame] = tracks[row, frame]
+        for frame in range(half):
+            padded[frame], padded[half + frames + frame] = values[0], values[-1]
+        middle = padded[half:]
+        for frame in range(frames):
+            middle[frame] = values[frame]
+        for lag in range(1, half + 1):
+            weight = np.float32(3 * lag / (half * (half + 1) * (2 * half + 1)))
+            later, earlier = padded[half + lag :], padded[half - lag :]
+            for frame in range(frames):
+                slopes[frame] += weight * (later[frame] - earlier[frame])
+    return out

@@ -1,7 +1,6 @@
 """Short-time spectra and mel filters."""
 
 import numpy as np
-import scipy.fft
 from numba import njit
 
 from mmf.units import Floats, Hertz, Samples
@@ -13,6 +12,8 @@ def frame_count(length: int, frame: int, hop: int) -> int:
 
 def spectrum(samples: Samples, window: Floats, hop: int, fft_size: int) -> np.ndarray:
     """The complex64 (frames, fft_size / 2 + 1) spectra of the whole frames in mono samples."""
+    import scipy.fft  # a fifth of a second, which recognition does without
+
     frames = _windowed_frames(
         np.ascontiguousarray(samples, np.float32),
         window.astype(np.float32, copy=False),
@@ -23,7 +24,7 @@ def spectrum(samples: Samples, window: Floats, hop: int, fft_size: int) -> np.nd
 
 
 def power_spectrum(samples: Samples, window: Floats, hop: int, fft_size: int) -> Floats:
-    """The squared magnitude of `spectrum`."""
+    """The squared magnitude of `spectrum`. `band_powers.BandMeter` is faster where only sums of it are needed."""
     return _squared_magnitude(spectrum(samples, window, hop, fft_size))
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numba import njit
 
-from mmf.gaussians import GaussianMixtures, expand
+from mmf.gaussians import GaussianMixtures
 from mmf.hmm.forward_backward import forward_backward
 from mmf.hmm.model_set import ModelSet
 from mmf.hmm.network import WordNetwork
-from mmf.logsum import log_sum_rows
+from mmf.lanes import WIDTH, exp, larger, load, log, spread, store
 from mmf.units import Floats, Integers
 
 _LEAST_FRAMES = 2.0  # a Gaussian or state seen less than this keeps its parameters
@@ -36,10 +36,9 @@ def accumulate(model: ModelSet, utterances: Iterable[tuple[WordNetwork, Floats]]
         if network not in prepared:
             prepared[network] = _restrict(model, network)
         graph, probabilities, gaussians, offsets, arc_totals = prepared[network]
-        expanded = expand(features)
+        expanded = _expand(features.T)
         scores = model.densities.projection[gaussians] @ expanded.T
-        log_likelihoods = np.empty((len(offsets) - 1, len(features)), np.float32)
-        log_sum_rows(scores, offsets, log_likelihoods, 0)
+        log_likelihoods = np.ascontiguousarray(_sum_mixtures(scores, offsets)[:, : len(features)])
         for scale in _SCALES:
             log_likelihood, posteriors, arc_counts = forward_backward(graph, probabilities, log_likelihoods * scale)
             if log_likelihood > -np.inf:
@@ -112,6 +111,35 @@ def _restrict(model: ModelSet, network: WordNetwork) -> tuple:
     gaussians = np.repeat(firsts - offsets[:-1], sizes) + np.arange(offsets[-1])
     graph = network.graph._replace(states=renumbered.astype(np.uint32))
     return graph, network.probabilities(model.transitions), gaussians, offsets, np.zeros(len(network.parameters))
+
+
+@njit(cache=True, nogil=True)
+def _expand(tracks: Floats) -> Floats:
+    """From (dimensions, frames): `[x, x², 1]` for each frame, then rows of zeros up to a multiple of `WIDTH`."""
+    width, frames = tracks.shape
+    expanded = np.zeros((frames + -frames % WIDTH, 2 * width + 1), np.float32)
+    for frame in range(frames):
+        for column in range(width):
+            value = tracks[column, frame]
+            expanded[frame, column], expanded[frame, width + column] = value, value * value
+        expanded[frame, -1] = 1
+    return expanded
+
+
+@njit(cache=True, nogil=True)
+def _sum_mixtures(scores: Floats, offsets: Integers) -> Floats:
+    """The log-sum-exp of each mixture's rows. Unlike recognition, training needs each Gaussian's score too."""
+    columns = scores.shape[1]
+    sums = np.empty((len(offsets) - 1, columns), np.float32)
+    for mixture in range(len(sums)):
+        for first in range(0, columns, WIDTH):
+            peak, total = load(scores, offsets[mixture] * columns + first), spread(0)
+            for row in range(offsets[mixture] + 1, offsets[mixture + 1]):
+                peak = larger(peak, load(scores, row * columns + first))
+            for row in range(offsets[mixture], offsets[mixture + 1]):
+                total = total + exp(load(scores, row * columns + first) - peak)
+            store(sums, mixture * columns + first, peak + log(total))
+    return sums
 
 
 @njit(cache=True, nogil=True)

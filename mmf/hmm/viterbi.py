@@ -23,7 +23,7 @@ def viterbi(network: WordNetwork, weights: Floats, log_likelihoods: Floats) -> P
     if log_likelihoods.shape[1] != network.topology.states or len(weights) != len(network.parameters):
         raise ValueError("the log-likelihoods or weights belong to another network")
     graph, weights = network.graph, np.maximum(weights, _NEVER)
-    lattice, score = _forward(graph, weights, np.ascontiguousarray(log_likelihoods.T, np.float32))
+    lattice, score = _forward(graph, weights, np.asarray(log_likelihoods.T, np.float32))
     if not score > _NEVER / 2:
         return None
     nodes, entered = _trace_back(graph, weights, lattice)
