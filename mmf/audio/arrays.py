@@ -1,5 +1,7 @@
 """Brings arrays of any depth, layout and rate to one form."""
 
+from typing import Any
+
 import numpy as np
 import soxr
 from numpy.typing import ArrayLike
@@ -14,14 +16,26 @@ _LARGEST_SAMPLE = 2.0**32  # room for unscaled 32-bit samples stored as floats
 _INVERTED_CORRELATION = -0.5
 
 
+def is_tensor(samples: object) -> bool:
+    """Whether it is a PyTorch tensor, found out without importing PyTorch."""
+    return hasattr(samples, "new_tensor")
+
+
+def as_array(samples: Any) -> np.ndarray:
+    """A NumPy array of anything array-like, or of a tensor with any gradient, precision and device."""
+    if not is_tensor(samples):
+        return np.asarray(samples)
+    return (samples.float() if samples.is_floating_point() else samples).numpy(force=True)
+
+
 def as_channels(samples: ArrayLike, name: str = "audio") -> Samples:
     """Return float32 (samples, channels), from one or two dimensions in either order, integer or float."""
-    array = np.asarray(samples)
+    array = as_array(samples)
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
         raise AudioError(f"{name}: expected a 1-D or 2-D array of samples, got {array.ndim}-D {array.dtype}")
     if array.ndim == 1:
         array = array[:, None]
-    elif _channels_first(array):
+    elif _channels_first(array.shape):
         array = array.T
     if array.shape[1] > MOST_CHANNELS:
         raise AudioError(f"{name}: {array.shape[1]} channels, and the limit is {MOST_CHANNELS}")
@@ -33,15 +47,23 @@ def as_channels(samples: ArrayLike, name: str = "audio") -> Samples:
 
 
 def like_input(channels: Samples, original: ArrayLike) -> Samples:
-    """Give (samples, channels) the layout that `original` had before `as_channels`."""
-    array = np.asarray(original)
-    if array.ndim == 1:
-        return channels[:, 0]
-    return channels.T if _channels_first(array) else channels
+    """Give (samples, channels) the layout and kind that `original` had before `as_channels`."""
+    shape = np.shape(original)
+    if len(shape) == 1:
+        return like_kind(channels[:, 0], original)
+    return like_kind(channels.T if _channels_first(shape) else channels, original)
 
 
-def _channels_first(array: np.ndarray) -> bool:
-    return 0 < array.shape[0] < array.shape[1]
+def like_kind(samples: Samples, original: Any) -> Samples:
+    """If `original` is a tensor, a tensor on its device, and of its type if that is a float. Otherwise `samples`."""
+    if not is_tensor(original):
+        return samples
+    model = original if original.is_floating_point() else original.new_empty(0).float()
+    return model.new_tensor(np.ascontiguousarray(samples))
+
+
+def _channels_first(shape: tuple[int, ...]) -> bool:
+    return 0 < shape[0] < shape[1]
 
 
 def check_finite(samples: np.ndarray, name: str) -> None:
@@ -49,7 +71,9 @@ def check_finite(samples: np.ndarray, name: str) -> None:
         raise AudioError(f"{name}: holds NaN, infinite or absurdly large samples")
 
 
-def check_rate(sample_rate: object, name: str) -> Hertz:
+def check_rate(sample_rate: Any, name: str) -> Hertz:
+    if is_tensor(sample_rate) and sample_rate.numel() == 1:  # as a DataLoader hands it over
+        sample_rate = sample_rate.item()
     if not isinstance(sample_rate, int | float | np.number):
         raise AudioError(f"{name}: an array needs its sample rate in Hz")
     if not LOWEST_RATE <= float(sample_rate) <= HIGHEST_RATE:

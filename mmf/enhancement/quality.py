@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from mmf.audio import AudioArray, resample
+from mmf.audio.arrays import check_rate
 from mmf.enhancement.framing import paper_framing
 from mmf.errors import AudioError, require
 from mmf.units import Decibels, Floats, Hertz, Samples, decibels
@@ -50,6 +51,7 @@ def log_likelihood_ratio(clean: ArrayLike, processed: ArrayLike, sample_rate: He
 def pesq(clean: ArrayLike, processed: ArrayLike, sample_rate: Hertz, wide_band: bool = False) -> float:
     """ITU-T P.862 as a mean opinion score: narrow-band, from 1 to 4.55, or wide-band, to 4.64."""
     library = require("pesq", "quality")
+    sample_rate = check_rate(sample_rate, "the speech")
     rate = 8_000 if sample_rate == 8_000 and not wide_band else 16_000
     reference, other = (resample(each, sample_rate, rate) for each in _checked(clean, processed, sample_rate))
     try:
@@ -60,6 +62,7 @@ def pesq(clean: ArrayLike, processed: ArrayLike, sample_rate: Hertz, wide_band: 
 
 def stoi(clean: ArrayLike, processed: ArrayLike, sample_rate: Hertz) -> float:
     """Short-time objective intelligibility, up to 1. It needs 0.4 s of speech."""
+    sample_rate = check_rate(sample_rate, "the speech")
     return float(require("pystoi", "quality").stoi(*_checked(clean, processed, sample_rate), sample_rate))
 
 
@@ -75,7 +78,7 @@ def _checked(clean: ArrayLike, processed: ArrayLike, sample_rate: Hertz) -> tupl
 
 def _speech_frames(clean: ArrayLike, processed: ArrayLike, sample_rate: Hertz) -> tuple[Floats, Floats]:
     pair = np.stack(_checked(clean, processed, sample_rate)).astype(np.float64)
-    framing = paper_framing(round(sample_rate))
+    framing = paper_framing(check_rate(sample_rate, "the speech"))
     padded = np.pad(
         pair, ((0, 0), (0, max(framing.frame - pair.shape[1], (framing.frame - pair.shape[1]) % framing.hop)))
     )

@@ -1,14 +1,14 @@
 """Enhancement of a stream, and of whole recordings as one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mmf.audio import AudioInput, Source, as_channels, like_input, open_audio
-from mmf.audio.arrays import MOST_CHANNELS, check_rate
+from mmf.audio.arrays import MOST_CHANNELS, as_array, check_rate, like_kind
 from mmf.enhancement.channel import ChannelFilter
 from mmf.enhancement.settings import Settings
 from mmf.errors import AudioError, SettingError
@@ -20,6 +20,7 @@ class Enhancer:
 
     The results of `process`, and then of `flush`, join to the samples that `enhance` gives.
     They are 1-D for one channel, and (samples, channels) for more. Each channel is enhanced on its own.
+    Tensors give tensors.
     """
 
     def __init__(self, sample_rate: Hertz, channels: int = 1, **options: Any) -> None:
@@ -28,6 +29,7 @@ class Enhancer:
         self.sample_rate, self.channels = check_rate(sample_rate, "stream"), channels
         self.settings = Settings(**options)
         self._filters = self._new_filters()
+        self._kind: object = None  # an empty array or tensor like the last chunk
 
     @property
     def latency_samples(self) -> int:
@@ -40,17 +42,19 @@ class Enhancer:
 
     def process(self, chunk: ArrayLike) -> Samples:
         """Take (samples,) or (samples, channels), and return the samples that are ready, which may be none."""
-        array = np.asarray(chunk)
+        array = as_array(chunk)
         if array.shape[1:] != (self.channels,) and not (array.ndim == 1 and self.channels == 1):
             raise AudioError(f"chunk: expected the shape (samples, {self.channels}), got {array.shape}")
         # Flattened, so that a chunk with fewer samples than channels is not taken to be transposed.
-        return self._run(as_channels(array.ravel(), "chunk").reshape(-1, self.channels), last=False)
+        samples = as_channels(array.ravel(), "chunk").reshape(-1, self.channels)
+        self._kind = like_kind(np.empty(0, np.float32), chunk)
+        return like_kind(self._run(samples, last=False), chunk)
 
     def flush(self) -> Samples:
         """Return the rest. The next chunk starts a new stream."""
         rest = self._run(np.empty((0, self.channels), np.float32), last=True)
         self._filters = self._new_filters()
-        return rest
+        return like_kind(rest, self._kind)
 
     def _run(self, samples: Samples, last: bool) -> Samples:
         outputs = [each(channel, last) for each, channel in zip(self._filters, samples.T, strict=True)]
@@ -74,10 +78,16 @@ def enhance_blocks(source: Source, **options: Any) -> Iterator[Samples]:
 def enhance(audio: AudioInput, sample_rate: Hertz | None = None, *, method: str = "best", **options: Any) -> Samples:
     """Return float32 audio with less noise, at the input's rate, length, gain and layout, with no delay.
 
-    `audio` is a path, or an array with its rate. A file comes back as (samples,) or (samples, channels).
-    `options` are the other fields of `Settings`.
+    `audio` is a path, or an array with its rate. A file comes back as (samples,) or (samples, channels), and a
+    tensor as a tensor of its own float type. `options` are the other fields of `Settings`.
     """
-    enhanced = np.concatenate(list(enhance_blocks(open_audio(audio, sample_rate), method=method, **options)))
-    if isinstance(audio, Source | str | os.PathLike):
-        return enhanced
-    return like_input(enhanced.reshape(len(enhanced), -1), audio)
+    return join_blocks(enhance_blocks(open_audio(audio, sample_rate), method=method, **options), audio)
+
+
+def join_blocks(blocks: Iterable[Samples], original: AudioInput) -> Samples:
+    """Processed blocks as one array in the layout of `original`, or as a tensor if that is one."""
+    joined = np.concatenate(list(blocks))
+    channels = joined.reshape(len(joined), -1)
+    if isinstance(original, Source | str | os.PathLike):
+        return channels[:, 0] if channels.shape[1] == 1 else channels
+    return like_input(channels, original)

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -8,6 +8,7 @@ import typer
 from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Scheduler
 
 if TYPE_CHECKING:
+    from mmf.audio import Source
     from mmf.enhancement import EnhancerModel
     from mmf.formats.utterance import Utterance
     from mmf.units import Samples
@@ -21,6 +22,10 @@ _SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
 def enhance(
     inputs: Inputs,
     out: OutFolder,
+    for_asr: Annotated[
+        bool,
+        typer.Option("--for-asr", help="Write what the hook gives Whisper or wav2vec2: only noisy audio is changed."),
+    ] = False,
     method: Annotated[
         Literal["dd", "tsnr", "mtsnr", "noncausal", "best"], typer.Option(help="The a priori SNR estimator.")
     ] = "best",
@@ -42,14 +47,17 @@ def enhance(
     """Write copies with less noise, as DIR/id.wav."""
     from mmf.cli.batch import Batch
     from mmf.enhancement import Settings
+    from mmf.errors import SettingError
     from mmf.formats.outputs import carry_transcripts, check_output_folder
 
     options: dict[str, Any] = {"method": method, "floor_db": floor, "mu": mu, "beta": beta, "tracker": tracker}
     model = model and model.absolute()
-    Settings(**options, model=_model(model))
+    if Settings(**options, model=_model(model)) != Settings() and for_asr:
+        raise SettingError("--for-asr chooses its own settings: drop --method, --floor, --mu, --beta and --model")
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
     check_output_folder(out, inputs, batch.utterances)
-    task = partial(_enhance_one, options, model, _SUBTYPES[depth], out.absolute())
+    process = _for_asr if for_asr else partial(_enhanced, options, model)
+    task = partial(_enhance_one, process, _SUBTYPES[depth], out.absolute())
     carry_transcripts(out, inputs, [utterance for utterance, _ in batch.map(task, "Enhancing")])
     batch.finish()
 
@@ -58,21 +66,34 @@ class _BeyondFullScale(Exception):
     """The input holds floats that no integer depth can."""
 
 
-def _enhance_one(options: dict[str, Any], model: Path | None, subtype: str, out: Path, utterance: "Utterance") -> None:
+def _enhanced(options: dict[str, Any], model: Path | None, source: "Source") -> Iterator["Samples"]:
+    from mmf.enhancement import enhance_blocks
+
+    return enhance_blocks(source, **options, model=_model(model))
+
+
+def _for_asr(source: "Source") -> Iterator["Samples"]:
+    from mmf.integrations.hook import for_asr_blocks
+
+    return for_asr_blocks(source)
+
+
+def _enhance_one(
+    process: Callable[["Source"], Iterator["Samples"]], subtype: str, out: Path, utterance: "Utterance"
+) -> None:
     from mmf.audio import write_wav
     from mmf.cli.messages import report
-    from mmf.enhancement import enhance_blocks
     from mmf.formats.outputs import output_path
 
     path, source = output_path(out, utterance), utterance.open()
-    blocks = enhance_blocks(source, **options, model=_model(model))
+    blocks = process(source)
     try:
         write_wav(
             path, blocks if subtype == "FLOAT" else _unclipped(blocks), source.sample_rate, source.channels, subtype
         )
     except _BeyondFullScale:
         report(f"{source.name}: goes beyond full scale, so {path} holds floats")
-        _enhance_one(options, model, "FLOAT", out, utterance)
+        _enhance_one(process, "FLOAT", out, utterance)
 
 
 def _unclipped(blocks: Iterable["Samples"]) -> Iterator["Samples"]:
