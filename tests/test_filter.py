@@ -56,6 +56,37 @@ def test_a_manifest_keeps_what_passes_with_its_text(data, options, kept):
     assert rows(data / "new/kept.jsonl") == expected
 
 
+def test_a_tables_rows_come_out_whole(data):
+    good = data / "audio/good.wav"
+    (data / "wide.csv").write_text(
+        ",Gain,Path,note,note,ID\n"
+        f'007,-3.50,{good},"a, ""b""",-1+cmd,\n'
+        "008,+1e-3,audio/poor.wav,c,d,p\n"
+        "009,,audio/fair.wav,e,f,my take\n"
+    )
+    run(data / "wide.csv", "--min-snr", 8, "--out", data / "new/kept.csv")
+    assert (data / "new/kept.csv").read_text().splitlines() == [
+        ",Gain,Path,note,note.1,ID",
+        f'007,-3.50,{good},"a, ""b""",\'-1+cmd,{str(good.with_suffix("")).lstrip("/")}',
+        "009,,../audio/fair.wav,e,f,my take",
+    ]
+    run(data / "wide.csv", "--min-snr", 90, "--out", data / "none.csv")
+    assert (data / "none.csv").read_text() == ",Gain,Path,note,note.1,ID\n"
+
+
+def test_json_rows_keep_their_types_and_join_other_inputs(data):
+    row = {"PATH": "audio/good.wav", "speaker": 7, "tags": ["a", {"b": None}], "checked": True, "Note": None}
+    (data / "one.jsonl").write_text(json.dumps(row))
+    run(data / "one.jsonl", "--min-snr", 8, "--out", data / "new/kept.jsonl")
+    assert rows(data / "new/kept.jsonl") == [row | {"id": "audio/good", "PATH": "../audio/good.wav"}]
+    run(data / "one.jsonl", data / "audio/fair.wav", "--min-snr", 8, "--out", data / "kept.csv")
+    assert (data / "kept.csv").read_text().splitlines() == [
+        "id,PATH,speaker,tags,checked,Note",
+        'audio/good,audio/good.wav,7,"[""a"", {""b"": null}]",true,',
+        "fair,audio/fair.wav,,,,",
+    ]
+
+
 def test_a_kaldi_directory_keeps_its_segments_and_can_be_written_again(data):
     for limit in (-100, 8):
         run(data / "kaldi", "--min-snr", limit, "--out", data / "kept")

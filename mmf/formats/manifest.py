@@ -4,12 +4,14 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter, UserString
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mmf.errors import DataError
-from mmf.formats.tables import restore_cell, to_csv, to_jsonl
+from mmf.formats.tables import Row, csv_line, restore_cell, to_csv, to_jsonl
 from mmf.formats.text import numbered_lines, read_text
 from mmf.formats.utterance import Utterance, as_id
 from mmf.storage import write_file
@@ -19,6 +21,7 @@ MANIFEST_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 _COLUMNS = ("id", "path", "text", "speaker", "start", "end")
 _DELIMITERS = ",\t;|"
 _MOST_TITLE_LINES = 50
+_SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
 
 
 def read_manifest(path: Path) -> list[Utterance]:
@@ -27,7 +30,7 @@ def read_manifest(path: Path) -> list[Utterance]:
 
 def read_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Line numbers and rows, keyed in lower case. A table's header is the first line with the `needed` column."""
-    return _json_rows(path) if path.suffix.lower() in JSON_SUFFIXES else _table_rows(path, needed)
+    return ((number, _lowered(row)) for number, row in _typed_rows(path, needed))
 
 
 def row_id(row: dict[str, Any]) -> str:
@@ -42,20 +45,63 @@ def _relative_path(row: dict[str, Any]) -> PurePosixPath:
     return PurePosixPath(str(row.get("path") or "").strip().replace("\\", "/"))
 
 
-def write_manifest(path: Path, utterances: Sequence[Utterance]) -> None:
-    """The suffix picks the form. Audio paths are written relative to the manifest."""
-    rows = []
+def whole_rows(path: Path) -> dict[str, Row]:
+    """Each utterance's row by its id, with every column under its name as typed."""
+    return {row_id(_lowered(row)): row for _, row in _typed_rows(path, "path")}
+
+
+def write_manifest(path: Path, utterances: Sequence[Utterance], originals: Mapping[str, Row] | None = None) -> None:
+    """The suffix picks the form. Audio paths are written relative to the manifest.
+
+    An utterance that has a row in `originals` keeps it whole: only a missing id and a relative path change.
+    """
+    originals, rows = originals or {}, []
+    spellings: dict[str, str] = {}  # manifests that are joined must agree on `Path` or `path`
     for each in utterances:
         if each.piped:
             raise DataError(f"{path}: a manifest cannot hold the command of {each.id}: write a Kaldi directory")
         relative = Path(os.path.relpath(Path(each.path).resolve(), path.parent.resolve())).as_posix()
         values = (each.id, relative, each.text, each.speaker, each.start or None, each.end)
-        rows.append({name: value for name, value in zip(_COLUMNS, values, strict=True) if value is not None})
+        row = {name: value for name, value in zip(_COLUMNS, values, strict=True) if value is not None}
+        if each.id in originals:
+            row = _moved(originals[each.id], each.id, relative)
+        rows.append({_spelled(name, spellings): value for name, value in row.items()})
     delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
     if path.suffix.lower() in JSON_SUFFIXES:
         write_file(path, to_jsonl(rows))
+    elif rows:
+        write_file(path, to_csv([{name: _cell(value) for name, value in row.items()} for row in rows], delimiter))
     else:
-        write_file(path, to_csv(rows, delimiter) if rows else f"id{delimiter}path\n")
+        write_file(path, csv_line(next(iter(originals.values()), ("id", "path")), delimiter))
+
+
+def _moved(row: Row, key: str, relative: str) -> dict[str, Any]:
+    """The row for a manifest in another folder, where its path may no longer give its id."""
+    names, cells = {name.strip().lower(): name for name in row}, _lowered(row)
+    moved = dict(row) if "id" in names else {"id": key, **row}
+    if "id" in names and not row_id({"id": cells["id"]}):
+        moved[names["id"]] = key
+    return moved if _relative_path(cells).is_absolute() else moved | {names["path"]: relative}
+
+
+def _spelled(name: str, spellings: dict[str, str]) -> str:
+    known = name.strip().lower()
+    return spellings.setdefault(known, name) if known in _COLUMNS else name
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | dict | bool):
+        return json.dumps(value, ensure_ascii=False)
+    # A signed number is no formula: in this wrapper it is written as typed, with no apostrophe.
+    return UserString(value) if isinstance(value, str) and _SIGNED_NUMBER.fullmatch(value) else value
+
+
+def _lowered(row: Row) -> dict[str, Any]:
+    return {name.strip().lower(): value for name, value in row.items()}
+
+
+def _typed_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    return _json_rows(path) if path.suffix.lower() in JSON_SUFFIXES else _table_rows(path, needed)
 
 
 def _json_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -66,13 +112,14 @@ def _json_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             row = None
         if not isinstance(row, dict):
             raise DataError(f"{path}:{number}: expected one JSON object a line")
-        yield number, {name.strip().lower(): value for name, value in row.items()}
+        yield number, row
 
 
 def _table_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
     lines = io.StringIO(read_text(path)).readlines()
     try:
-        above, delimiter, header = _find_header(lines, path, needed)
+        above, delimiter, typed = _find_header(lines, path, needed)
+        header, names = [cell.lower() for cell in typed], _distinct(typed)
         # Strict, or one stray quote would swallow the rows after it.
         reader = csv.reader(lines[above + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
         for raw in reader:
@@ -80,9 +127,19 @@ def _table_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]
             if any(cells[len(header) :]):
                 raise DataError(f"{path}:{number}: more cells than the header: quote text that holds {delimiter!r}")
             if any(cells) and [cell.lower() for cell in cells] != header:
-                yield number, dict(zip(header, cells, strict=False))
+                yield number, dict(zip(names, cells, strict=False))
     except csv.Error as error:
         raise DataError(f"{path}: malformed table, check its quotes ({error})") from error
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Repeated names are numbered, so that no column hides another."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        distinct.append(f"{name}.{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return distinct
 
 
 def _find_header(lines: list[str], path: Path, needed: str) -> tuple[int, str, list[str]]:
@@ -94,7 +151,7 @@ def _find_header(lines: list[str], path: Path, needed: str) -> tuple[int, str, l
             if needed in header:
                 if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
                     raise DataError(f"{path}:{index + 1}: the column {repeated[0]!r} appears twice")
-                return index, delimiter if len(header) > 1 else "\t", header
+                return index, delimiter if len(header) > 1 else "\t", [restore_cell(cell.strip()) for cell in cells]
     raise DataError(f"{path}: no header with a `{needed}` column")
 
 

@@ -10,6 +10,7 @@ from mmf.cli.options import AllowPipes, Inputs, Jobs, Scheduler
 from mmf.errors import DataError, SettingError
 
 if TYPE_CHECKING:
+    from mmf.formats.tables import Row
     from mmf.formats.utterance import Utterance
 
 app = typer.Typer()
@@ -38,19 +39,28 @@ def filter_by_snr(
 ) -> None:
     """List the utterances whose SNR passes a limit. Those without speech never pass."""
     from mmf.cli.batch import Batch
+    from mmf.formats.inputs import read_input
     from mmf.formats.kaldi import write_directory
-    from mmf.formats.manifest import MANIFEST_SUFFIXES, write_manifest
+    from mmf.formats.manifest import MANIFEST_SUFFIXES, whole_rows, write_manifest
     from mmf.snr import load_estimator
+
+    originals: dict[str, Row] = {}
+
+    def read(path: Path, allow_pipes: bool) -> list["Utterance"]:
+        utterances = read_input(path, allow_pipes)
+        if path.suffix.lower() in MANIFEST_SUFFIXES and path.is_file():
+            originals.update(whole_rows(path))
+        return utterances
 
     lowest, highest = _limits(min_snr, max_snr)
     load_estimator(snr_estimator)
-    batch = Batch(inputs, allow_pipes, jobs, scheduler)
+    batch = Batch(inputs, allow_pipes, jobs, scheduler, read)
     as_manifest = out.suffix.lower() in MANIFEST_SUFFIXES
     _check_output(out, as_manifest, inputs, batch.utterances)
     measured = list(batch.map(partial(_snr, snr_estimator, measure), "Estimating"))
     if measured:  # if nothing could be read, an earlier result stays
         kept = [utterance for utterance, snr in measured if snr is not None and lowest <= snr <= highest]
-        (write_manifest if as_manifest else write_directory)(out, kept)
+        (partial(write_manifest, originals=originals) if as_manifest else write_directory)(out, kept)
         speechless = sum(snr is None for _, snr in measured)
         report(f"kept {len(kept)} of {len(batch.utterances)} utterances in {out} ({speechless} had no speech)")
     batch.finish()
