@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
 from mmf.audio import AudioInput, open_audio
+from mmf.audio.mixing import check_snr
 from mmf.database import Condition, nearest_condition
-from mmf.errors import check_choice
+from mmf.errors import SettingError, check_choice
 from mmf.frontend import Environment, FrontEnd
 from mmf.units import Decibels, Hertz, Samples
 
@@ -34,9 +35,15 @@ class Router:
         self, routes: Mapping[tuple[str, Decibels], Target], default: Target, front_end: FrontEnd | None = None
     ) -> None:
         self._front_end, self._default = front_end or FrontEnd.load(), default
-        self._routes = {Condition(*key): target for key, target in routes.items()}
+        try:
+            self._routes = {Condition(noise, float(snr_db)): target for (noise, snr_db), target in routes.items()}
+        except (TypeError, ValueError) as error:
+            raise SettingError('each route needs a noise and an SNR as its key, such as ("highway", 5)') from error
+        if not all(map(callable, (default, *routes.values()))):
+            raise SettingError("each route, and the default, must be a callable that takes audio and a sample rate")
         for condition in self._routes:
             check_choice("noise", condition.noise, self._front_end.database.classifier.noises)
+            check_snr(condition.snr_db)
 
     def __call__(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Any:
         """Return what the chosen `target(audio, sample_rate)` returns."""

@@ -40,9 +40,18 @@ def test_the_nearest_route_is_called_and_only_it_is_loaded(front_end, noise, snr
     assert loaded == [chosen]
 
 
-def test_an_unknown_noise_name_is_an_error(front_end):
-    with pytest.raises(SettingError, match="'his'"):
-        mmf.Router({("his", 5): print}, print, front_end)
+@pytest.mark.parametrize(
+    ("routes", "cause"),
+    [
+        ({("his", 5): print}, "'his'"),
+        ({"hiss": print}, "a noise and an SNR"),
+        ({("hiss", float("nan")): print}, "SNR must lie"),
+        ({("hiss", 5): "exp/hiss"}, "callable"),
+    ],
+)
+def test_a_route_that_could_never_work_is_refused_at_once(front_end, routes, cause):
+    with pytest.raises(SettingError, match=cause):
+        mmf.Router(routes, print, front_end)
 
 
 def test_route_writes_a_data_directory_for_each_model(cli, toy_corpus, toy_database, tmp_path):

@@ -1,6 +1,7 @@
 """Kaldi data directories: `wav.scp`, `segments`, `text`, `utt2spk` and `spk2utt`."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -16,29 +17,37 @@ def read_table(path: Path) -> dict[str, str]:
     """Lines of a key and the rest of the line."""
     table: dict[str, str] = {}
     for number, line in numbered_lines(path):
-        key, *rest = line.split(maxsplit=1)
+        if not (fields := line.lstrip("\ufeff").split(maxsplit=1)):  # joined files keep their byte order marks
+            continue
+        key, *rest = fields
         if key in table:
             raise DataError(f"{path}:{number}: the id {key!r} appears twice")
         table[key] = rest[0] if rest else ""
     return table
 
 
+def check_key(key: str) -> None:
+    if not key or " " in key or not key.isprintable():
+        raise DataError(f"{key!r}: Kaldi allows no space or unprintable character in an id: give it another")
+
+
 def write_table(path: Path, table: Mapping[str, str]) -> None:
     """Sorted by key, as Kaldi requires."""
-    write_file(path, "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table)))
+    lines = "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table))
+    write_file(path, lines.encode(errors="surrogateescape"))
 
 
 def read_directory(folder: Path, allow_pipes: bool = False) -> list[Utterance]:
     recordings = read_table(folder / WAV_SCP)
-    texts, speakers = (read_table(path) if path.exists() else {} for path in (folder / "text", folder / "utt2spk"))
-    segmented = (folder / "segments").exists()
-    spans = _read_segments(folder / "segments") if segmented else {key: (key, 0.0, None) for key in recordings}
+    texts, speakers = (read_table(each) if each else {} for each in (_find(folder, "text"), _find(folder, "utt2spk")))
+    segmented = _find(folder, "segments")
+    spans = _read_segments(segmented) if segmented else {key: (key, 0.0, None) for key in recordings}
     utterances = []
     for key, (recording, start, end) in spans.items():
         if not (entry := recordings.get(recording)):
             raise DataError(f"{folder / WAV_SCP}: gives no audio for {recording!r}")
         piped = entry.endswith("|")
-        path = entry if piped else _locate(entry.strip('"'), folder)
+        path = entry if piped else locate(entry, folder)
         parent = recording if segmented else None
         utterances.append(
             Utterance(key, path, texts.get(key), speakers.get(key), start, end, parent, piped, allow_pipes)
@@ -75,7 +84,7 @@ def _read_segments(path: Path) -> dict[str, tuple[str, float, float | None]]:
     for key, line in read_table(path).items():
         try:
             recording, first, last = line.split()
-            start, end = float(first), float(last)
+            start, end = (float(each.replace(",", ".")) for each in (first, last))
         except ValueError:
             start = end = math.nan
         if not (0 <= start < end < 1e9 or (0 <= start < 1e9 and end == -1)):
@@ -84,6 +93,20 @@ def _read_segments(path: Path) -> dict[str, tuple[str, float, float | None]]:
     return spans
 
 
-def _locate(entry: str, folder: Path) -> str:
+def locate(entry: str, folder: Path) -> str:
     """Kaldi's relative paths start at the working folder; a directory that was moved has them beside it."""
-    return entry if Path(entry).exists() or not (folder / entry).exists() else str(folder / entry)
+    try:
+        if Path(entry).exists():
+            return entry
+        typed = os.path.expanduser(entry.strip("\"'").replace("\\", "/"))  # noqa: PTH111 (Path's raises on a strange user)
+        return next((str(path) for path in (Path(typed), folder / entry, folder / typed) if path.exists()), entry)
+    except OSError as error:
+        raise DataError(f"{folder}: {entry[:200]}: {str(error.strerror).lower()}") from error
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    """Windows ignores case, and its editors add `.txt`. To pass over `segments.txt` would give wrong results."""
+    found = (
+        folder / each for base in (name, name.title(), name.upper()) for each in (base, f"{base}.txt", f"{base}.TXT")
+    )
+    return next((path for path in found if path.exists()), None)

@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Scheduler, Seed
 
 if TYPE_CHECKING:
     from mmf.audio import Noise
+    from mmf.cli.batch import Batch
     from mmf.formats.utterance import Utterance
+    from mmf.integrations.kaldi_training import Copy
 
 app = typer.Typer()
 
@@ -16,27 +19,68 @@ app = typer.Typer()
 @app.command()
 def mix(
     inputs: Inputs,
-    noise: Annotated[Path, typer.Option(metavar="FILE", help="The noise recording.")],
-    snr: Annotated[float, typer.Option(metavar="DB", help="Active speech over noise, both through G.712.")],
+    noise: Annotated[
+        Path, typer.Option(metavar="FILE|DIR", help="The noise recording, or a folder with a file or subfolder a type.")
+    ],
     out: OutFolder,
+    snr: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="DB",
+            help="Active speech over noise, both through G.712; repeatable. [default for a folder of noises: 5 10 20]",
+        ),
+    ] = None,
     channel: Annotated[Literal["none", "g712", "mirs"], typer.Option(help="The output's filter.")] = "none",
     seed: Seed = 0,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write Aurora-style noisy copies."""
+    """Write Aurora-style noisy copies.
+
+    With a folder of noises or several SNRs, write a Kaldi training directory for each model that `route` names.
+    """
     from mmf.audio import AudioFile
     from mmf.audio.mixing import check_snr
     from mmf.cli.batch import Batch
+    from mmf.errors import SettingError
     from mmf.formats.outputs import carry_transcripts, check_output_folder
 
-    check_snr(snr)
+    snrs_db = sorted(set(snr or ()))
+    for snr_db in snrs_db:
+        check_snr(snr_db)
+    if noise.is_dir() or len(snrs_db) > 1:
+        _mix_for_models(Batch(inputs, allow_pipes, jobs, scheduler), noise, snrs_db, channel, seed, out)
+        return
     AudioFile(noise)
+    if not snrs_db:
+        raise SettingError("one noise recording needs --snr")
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
     check_output_folder(out, [*inputs, noise], batch.utterances)
-    task = partial(_mix_one, noise.absolute(), snr, channel, seed, out.absolute())
+    task = partial(_mix_one, noise.absolute(), snrs_db[0], channel, seed, out.absolute())
     carry_transcripts(out, inputs, [utterance for utterance, _ in batch.map(task, "Mixing")])
+    batch.finish()
+
+
+def _mix_for_models(batch: "Batch", noise: Path, snrs_db: list[float], channel: str, seed: int, out: Path) -> None:
+    from mmf.audio import AudioFile
+    from mmf.database import DEFAULT_SNRS_DB, Condition
+    from mmf.formats.folders import atomic_folder
+    from mmf.formats.inputs import read_noise_types
+    from mmf.integrations.kaldi import check_model_names
+    from mmf.integrations.kaldi_training import write_training_directories
+
+    noises = {name: tuple(paths) for name, paths in read_noise_types(noise.absolute()).items()}
+    snrs_db = snrs_db or list(DEFAULT_SNRS_DB)
+    check_model_names(Condition(name, snr_db) for name in noises for snr_db in snrs_db)
+    for paths in noises.values():
+        for path in paths:
+            AudioFile(path)
+    with atomic_folder(out) as scratch:
+        made = list(batch.map(partial(_mix_copies, noises, snrs_db, channel, seed, scratch), "Mixing"))
+        notes = write_training_directories(scratch, out.resolve(), made)
+    if made:
+        report("; ".join([f"wrote {out}: {len(noises) * len(snrs_db) + 1} training directories", *sorted(notes)]))
     batch.finish()
 
 
@@ -51,11 +95,45 @@ def _mix_one(noise: Path, snr_db: float, channel: str, seed: int, out: Path, utt
     speech = Speech.prepare(source.mono(), rate, channel, source.name)
     # Seeded by id, so that a file's noise does not depend on the rest of the batch.
     rng = np.random.default_rng([seed, *utterance.id.encode(errors="replace")])
-    write_wav(path, [add_noise(speech, _noise(noise, rate, channel), snr_db, rng).samples], rate)
+    write_wav(path, [add_noise(speech, _noises(((noise,),), rate, channel)[0], snr_db, rng).samples], rate)
+
+
+def _mix_copies(
+    noises: dict[str, tuple[Path, ...]],
+    snrs_db: list[float],
+    channel: str,
+    seed: int,
+    out: Path,
+    utterance: "Utterance",
+) -> "list[Copy]":
+    import numpy as np
+
+    from mmf.audio import Speech, add_noise
+    from mmf.formats.folders import write_scratch_wav
+    from mmf.formats.kaldi import check_key
+    from mmf.integrations.kaldi_training import plan_copies
+    from mmf.training.speech import seeded
+
+    check_key(utterance.id)
+    source, copies = utterance.open(), list(plan_copies(utterance.id, list(noises), snrs_db, seed))
+    paths, rate = [Path(copy.of(utterance, out).path) for copy in copies], source.sample_rate
+    speech = Speech.prepare(source.mono(), rate, channel, source.name)
+    clean = speech.samples / max(1, np.abs(speech.samples).max())
+    prepared = dict(zip(noises, _noises(tuple(noises.values()), rate, channel), strict=True))
+    for copy, path in zip(copies, paths, strict=True):
+        samples = clean
+        if copy.condition:
+            rng = seeded(seed, utterance.id, copy.model, copy.prefix)
+            samples = add_noise(speech, prepared[copy.condition.noise], copy.condition.snr_db, rng).samples
+        write_scratch_wav(path, samples, rate)
+    return copies
 
 
 @lru_cache(maxsize=4)
-def _noise(path: Path, sample_rate: int, channel: str) -> "Noise":
+def _noises(types: tuple[tuple[Path, ...], ...], sample_rate: int, channel: str) -> "list[Noise]":
+    import numpy as np
+
     from mmf.audio import AudioFile, Noise
 
-    return Noise.prepare(AudioFile(path).mono(sample_rate), sample_rate, channel, str(path))
+    joined = (np.concatenate([AudioFile(path).mono(sample_rate) for path in paths]) for paths in types)
+    return [Noise.prepare(each, sample_rate, channel, str(paths[0])) for each, paths in zip(joined, types, strict=True)]

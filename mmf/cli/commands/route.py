@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_DEFAULT_MODEL = "multi-style"
-
 
 @app.command()
 def route(
@@ -29,30 +27,41 @@ def route(
 ) -> None:
     """Split a data set into one Kaldi directory for each selected model, for another recognizer."""
     from mmf.cli.batch import Batch
-    from mmf.errors import DataError
-    from mmf.formats.kaldi import write_directory, write_table
+    from mmf.formats.folders import atomic_folder
+    from mmf.formats.kaldi import write_table
+    from mmf.formats.utterance import as_id
+    from mmf.integrations.kaldi import check_model_names, model_name, read_side_tables, write_valid_directory
     from mmf.router import choose_route
 
-    if out.is_file() or (out.is_dir() and any(out.iterdir())):  # a model's stale folder would be decoded again
-        raise DataError(f"{out}: is not empty: choose a new folder")
     settings = (db and db.absolute(), snr_estimator)
     conditions = front_end(*settings).database.sets
-    batch = Batch(inputs, allow_pipes, jobs, scheduler)
+    check_model_names(conditions)
+    batch, side_tables = Batch(inputs, allow_pipes, jobs, scheduler), read_side_tables(inputs)
     tables: dict[str, dict[str, str]] = {"utt2noise": {}, "utt2snr": {}, "utt2model": {}}
     groups: dict[str, list[Utterance]] = {}
-    for utterance, found in batch.map(partial(_environment, settings), "Routing"):
-        model = str(choose_route(found, conditions) or _DEFAULT_MODEL).replace("/", "_")
-        groups.setdefault(model, []).append(utterance)
-        values = (found.noise or "none", "nan" if found.snr_db is None else f"{found.snr_db:.2f}", model)
-        for table, value in zip(tables.values(), values, strict=True):
-            table[utterance.id] = value
-    for model, utterances in sorted(groups.items()):
-        write_directory(out / model, utterances)
-        report(f"{out / model}: {len(utterances)} utterance(s)")
-    for name, table in tables.items() if groups else ():
-        write_table(out / name, table)
+    seconds, notes = {}, {}
+    with atomic_folder(out) as scratch:
+        for _, (utterance, found, length) in batch.map(partial(_examine, settings, scratch, out.resolve()), "Routing"):
+            model, seconds[utterance.id] = model_name(choose_route(found, conditions)), length
+            groups.setdefault(model, []).append(utterance)
+            values = (as_id(found.noise or "none"), "nan" if found.snr_db is None else f"{found.snr_db:.2f}", model)
+            for table, value in zip(tables.values(), values, strict=True):
+                table[utterance.id] = value
+        for model, utterances in sorted(groups.items()):
+            notes[model] = write_valid_directory(scratch / model, utterances, seconds, side_tables)
+        for name, table in tables.items() if groups else ():
+            write_table(scratch / name, table)
+    for model, remarks in notes.items():
+        report("; ".join([f"{out / model}: {len(groups[model])} utterance(s)", *remarks]))
     batch.finish()
 
 
-def _environment(settings: tuple[Path | None, str | None], utterance: "Utterance") -> "Environment":
-    return front_end(*settings).analyze(utterance.open())
+def _examine(
+    settings: tuple[Path | None, str | None], scratch: Path, out: Path, utterance: "Utterance"
+) -> "tuple[Utterance, Environment, float]":
+    from mmf.audio.metering import MeteredSource
+    from mmf.integrations.kaldi import make_readable
+
+    source = MeteredSource(utterance.open())
+    environment = front_end(*settings).analyze(source)
+    return make_readable(utterance, scratch, out), environment, source.seconds
