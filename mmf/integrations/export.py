@@ -1,0 +1,75 @@
+"""What the recognizer sees and what it makes of it, with one row for every frame of the audio."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mmf.audio import AudioInput, open_audio, resample
+from mmf.audio.pieces import at_least_shortest, split_at_pauses
+from mmf.audio.source import Source
+from mmf.features.mfcc import static_cepstra, with_deltas
+from mmf.features.settings import FeatureSettings
+from mmf.features.spectrum import frame_count
+from mmf.observation import Observation, listen, observe_bands
+from mmf.units import Floats, Hertz, Samples
+
+if TYPE_CHECKING:
+    from mmf.database import Database, NoiseDatabase
+    from mmf.hmm import Topology
+    from mmf.recognizer import Recognizer
+
+_RULED_OUT = -100  # nats; finite, so that the matrix can be compressed
+
+
+def model_features(
+    audio: AudioInput, sample_rate: Hertz | None = None, database: "Database | NoiseDatabase | None" = None
+) -> Floats:
+    """(frames, 39) cepstra, deltas and accelerations, relative to the speech's level so that gain does not matter."""
+    settings, preprocessing = (database.features, database.preprocessing) if database else (FeatureSettings(), None)
+    return _by_piece(open_audio(audio, sample_rate), settings, partial(_features, settings, preprocessing))
+
+
+def state_log_likelihoods(recognizer: "Recognizer", audio: AudioInput, sample_rate: Hertz | None = None) -> Floats:
+    """(frames, states), as the decoder gets them. Frames that it is not given count as certain silence."""
+    return _by_piece(open_audio(audio, sample_rate), recognizer.database.features, partial(_scores, recognizer))
+
+
+def state_names(topology: "Topology") -> list[str]:
+    """The columns of `state_log_likelihoods`: `WORD_1` and so on, then those of `sil`."""
+    models = [*topology.word_states.items(), ("sil", topology.silence_states)]
+    return [f"{word}_{number + 1}" for word, states in models for number in range(len(states))]
+
+
+def _by_piece(source: Source, settings: FeatureSettings, rows_of: Callable[[Samples, Hertz], Floats]) -> Floats:
+    """Long audio is cut at pauses, as for recognition. The frames across a cut repeat the one before it."""
+    parts: list[Floats] = []
+    done = 0
+    for start, samples in split_at_pauses(at_least_shortest(source), source.sample_rate):
+        if parts:
+            parts.append(np.repeat(parts[-1][-1:], round(start / settings.hop_seconds) - done, axis=0))
+            done += len(parts[-1])
+        parts.append(rows_of(samples, source.sample_rate))
+        done += len(parts[-1])
+    return np.concatenate(parts)
+
+
+def _features(settings: FeatureSettings, preprocessing: str | None, samples: Samples, sample_rate: Hertz) -> Floats:
+    bands = listen(resample(samples, sample_rate, settings.sample_rate), settings, preprocessing)
+    if (heard := observe_bands(bands, settings)) is None:
+        return with_deltas(static_cepstra(bands, 1, settings), settings)
+    return Observation(bands, np.arange(len(bands.mel)), heard.activity, settings).features
+
+
+def _scores(recognizer: "Recognizer", samples: Samples, sample_rate: Hertz) -> Floats:
+    settings, topology = recognizer.database.features, recognizer.database.multi_style.topology
+    count = frame_count(int(len(samples) * settings.sample_rate / sample_rate + 0.5), settings.frame, settings.hop)
+    rows = np.full((count, topology.states), _RULED_OUT, np.float32)
+    rows[:, topology.silence_states] = 0
+    evidence = recognizer.weigh(samples, sample_rate)
+    if evidence.observation is not None and evidence.scores is not None:
+        frames, padding = evidence.observation.frames, evidence.observation.padding
+        real = slice(padding, len(frames) - padding)
+        rows[frames[real]] = evidence.scores.log_likelihoods[real]
+    return rows
