@@ -26,6 +26,7 @@ EXPERIMENTS = (
     "snr-model",
     "wiener",
     "enhancer-model",
+    "kaldi-routing",
 )
 
 
