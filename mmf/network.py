@@ -1,10 +1,14 @@
 """Runs a trained ONNX network on one core."""
 
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+# Otherwise ONNX Runtime stores an identifier for this machine and reports its use over the network.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 @dataclass(frozen=True)

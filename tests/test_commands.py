@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -95,3 +96,10 @@ def test_mix_is_seeded_carries_transcripts_and_spares_its_input(cli, toy_corpus,
     assert read_input(tmp_path / "b")[0].text == "four one five two"
     assert "overwritten" in cli("mix", tmp_path / "a", *noise, "--out", tmp_path / "a", status=1).stderr
     assert (tmp_path / "a/quiet.wav").read_bytes() == (tmp_path / "b/quiet.wav").read_bytes()
+
+
+def test_running_a_network_leaves_no_telemetry_in_the_home_folder(tmp_path):
+    variables = {name: value for name, value in os.environ.items() if name not in ("ORT_DISABLE_TELEMETRY", "CI")}
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-m", "mmf", "demo"], env=variables | home, check=True, capture_output=True)
+    assert not list(tmp_path.iterdir())
