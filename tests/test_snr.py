@@ -151,7 +151,7 @@ def test_the_default_loads_no_slow_library():
     script = "import sys, numpy, mmf; mmf.estimate_snr(numpy.arange(8000.), 8000); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "onnxruntime" in loaded
-    assert not {"torch", "sklearn", "scipy.signal"} & set(loaded)
+    assert not {"torch", "sklearn", "scipy.signal", "scipy.fft"} & set(loaded)
 
 
 @given(st.integers(800, 30_000), st.integers(500, 9000))

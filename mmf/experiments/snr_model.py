@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from mmf import storage
 from mmf.corpora import fsdd, sentences, splits
@@ -16,13 +17,14 @@ from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.formats.tables import Row
 from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION
-from mmf.training.snr.network import NetworkSettings, train_network
+from mmf.training.snr.network import NetworkSettings, export_estimator, train_network
 from mmf.training.snr.regression import ExampleSettings, train_regression
 from mmf.training.snr.scenes import SAMPLE_RATE
 from mmf.units import Samples, Seconds
 
 _DEVELOPMENT_CLIPS = 48
 _FSDD_TAKES = 15
+_WEIGHTS = "weights.safetensors"
 _NOISE_PIECE: Seconds = 25  # a long recording holds more variety, so its pieces are drawn as recordings of their own
 
 
@@ -33,6 +35,7 @@ class Recipe:
     models: Path  # receives the folders snr-default and snr-regression
     hold_out: bool = False
     network: NetworkSettings = field(default_factory=NetworkSettings)
+    refinement: NetworkSettings | None = None  # a second phase, from the weights of the first
     regression: ExampleSettings = field(default_factory=ExampleSettings)  # its count is for each speech corpus
 
 
@@ -44,8 +47,11 @@ def run(recipe: Recipe, runner: Runner, report: Report) -> None:
         scene: [Stage(regression_examples, scene=scene, corpus=corpus, **common) for corpus in sentences.SPEECH_CORPORA]
         for scene in scenes
     }
+    weights = None
+    for settings in filter(None, (recipe.network, recipe.refinement)):
+        weights = Stage(_snr_weights, corpora=corpora, parts=parts, settings=settings, start=weights)
     stages = {
-        "default": Stage(_train_default, corpora=corpora, parts=parts, settings=recipe.network),
+        "default": Stage(_export_default, weights=weights),
         "regression": Stage(_train_regression, examples=examples, seed=recipe.regression.seed),
     }
     rows = []
@@ -82,7 +88,13 @@ def _train_regression(out: Path, examples: dict[str, list[Path]], seed: int) -> 
     train_regression({scene: read_examples(folders) for scene, folders in examples.items()}, seed=seed).save(out)
 
 
-def _train_default(out: Path, corpora: Path, parts: tuple[str, ...], settings: NetworkSettings) -> None:
+def _export_default(out: Path, weights: Path) -> None:
+    export_estimator(load_file(weights / _WEIGHTS)).save(out)
+
+
+def _snr_weights(
+    out: Path, corpora: Path, parts: tuple[str, ...], settings: NetworkSettings, start: Path | None
+) -> None:
     utterances = [sentences.utterances(part, corpus, corpora) for part in parts for corpus in sentences.SPEECH_CORPORA]
     speakers: dict[str | None, list[Samples]] = {}
     for each in chain(*utterances, fsdd.utterances(corpora / "fsdd", _FSDD_TAKES)):
@@ -93,4 +105,5 @@ def _train_default(out: Path, corpora: Path, parts: tuple[str, ...], settings: N
         for recording in chain(*sentences.noises(part, SAMPLE_RATE, corpora).values())
         for piece in np.array_split(recording, math.ceil(len(recording) / SAMPLE_RATE / _NOISE_PIECE))
     ]
-    train_network(list(speakers.values()), noises, settings).save(out)
+    earlier = load_file(start / _WEIGHTS) if start else None
+    save_file(train_network(list(speakers.values()), noises, settings, earlier), out / _WEIGHTS)

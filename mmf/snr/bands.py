@@ -3,10 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
 
 from mmf.audio import channel_gain
-from mmf.features.spectrum import frame_count, power_spectrum
+from mmf.features.band_powers import BandMeter
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 HOP: Seconds = 0.016  # frames are two hops long
@@ -17,7 +16,6 @@ EDGES = np.r_[0, 1:33:2, 33:51:3, 51:71:5, 71:95:6, 95, 103, 111, 120, 129, 145,
 BANDS = len(EDGES) - 1
 QUANTILES = np.array([0.05, 0.15, 0.3, 0.5, 0.75, 0.95])
 FLOOR = 1e-6  # of the mean power through G.712
-_BATCH_VALUES = 1 << 16  # spectra that stay in the cache take a third of the time
 
 # The mean power gain of G.712 in each band.
 TELEPHONE = (
@@ -25,7 +23,6 @@ TELEPHONE = (
 ).astype(np.float32)
 
 
-@lru_cache(maxsize=16)
 def window(sample_rate: Hertz) -> Floats:
     """Vorbis's window: its overlapping squares sum to 1, so a click counts the same wherever it falls."""
     length = 2 * round(HOP * sample_rate)
@@ -34,15 +31,8 @@ def window(sample_rate: Hertz) -> Floats:
 
 def band_powers(samples: Samples, sample_rate: Hertz) -> Floats:
     """(frames, BANDS + 1), for whole steps. The last column holds all that lies above 8 kHz."""
-    taper = window(sample_rate)
-    size = scipy.fft.next_fast_len(len(taper), real=True)
-    hop, batch, weights = len(taper) // 2, max(_BATCH_VALUES // size, 1), _band_weights(size, sample_rate)
-    frames = frame_count(len(samples), len(taper), hop)
-    powers = np.empty((frames, BANDS + 1), np.float32)
-    for first in range(0, frames, batch):
-        stretch = samples[first * hop : (first + batch + 1) * hop]
-        np.matmul(power_spectrum(stretch, taper, hop, size), weights, out=powers[first : first + batch])
-    return powers[: frames - frames % FRAMES_A_STEP]
+    powers = _meter(sample_rate)(samples)
+    return powers[: len(powers) - len(powers) % FRAMES_A_STEP]
 
 
 def in_steps(powers: Floats) -> Floats:
@@ -52,14 +42,21 @@ def in_steps(powers: Floats) -> Floats:
 
 def network_inputs(powers: Floats) -> tuple[Floats, Floats]:
     """From (clips, frames, BANDS): the powers free of gain, and (clips, BANDS, QUANTILES) of their steps."""
-    level = (powers @ TELEPHONE).mean(axis=1)[:, None, None]
-    relative = powers / np.maximum(level, 1e-30) + np.float32(FLOOR)
+    level = (powers @ TELEPHONE).sum(axis=1)[:, None, None]
+    relative = powers * (powers.shape[1] / np.maximum(level, 1e-30))
+    relative += FLOOR
     ranked = np.ascontiguousarray(in_steps(relative).transpose(0, 2, 1))
     ranked.sort()
-    return relative, ranked[..., (QUANTILES * ranked.shape[-1]).astype(int)]
+    return np.ascontiguousarray(relative), ranked.take((QUANTILES * ranked.shape[-1]).astype(int), axis=2)
 
 
 @lru_cache(maxsize=16)
+def _meter(sample_rate: Hertz) -> BandMeter:
+    taper = window(sample_rate)
+    size = 1 << (len(taper) - 1).bit_length()
+    return BandMeter.design(taper, len(taper) // 2, size, _band_weights(size, sample_rate))
+
+
 def _band_weights(fft_size: int, sample_rate: Hertz) -> Floats:
     """(bins, BANDS + 1): how much of each bin lies in each band."""
     spacing = sample_rate / fft_size

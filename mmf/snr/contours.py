@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import scipy.fft
 from numba import njit
 
 from mmf.audio import resample
@@ -66,6 +65,8 @@ def bin_entropies(power: Floats, spans: Iterable[int]) -> Iterator[Floats]:
 
 def pitch_and_voicing(samples: Samples) -> tuple[Floats, Floats]:
     """By the autocorrelation of 50 ms frames over that of their window. Voicing is the height of its peak."""
+    import scipy.fft  # slow to load, and the default estimator does without
+
     low = resample(samples, SAMPLE_RATE, _PITCH_RATE)
     emphasised = np.pad(low[1:] - np.float32(0.9) * low[:-1], len(_PITCH_WINDOW) // 4)  # rumble correlates at any lag
     correlation = scipy.fft.irfft(power_spectrum(emphasised, _PITCH_WINDOW, _PITCH_HOP, _PITCH_FFT_SIZE))

@@ -16,6 +16,8 @@ from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
 METHOD = "network"
 PIECE: Seconds = 14
 _SPEECH_LOG_ODDS = 0.0
+# Weights of the bands, for the energy below 8 kHz, above it, and through G.712.
+_TOTALS = np.stack([np.arange(BANDS + 1) < BANDS, np.arange(BANDS + 1) == BANDS, np.append(TELEPHONE, 0)], axis=1)
 
 
 class _Tally(NamedTuple):
@@ -53,9 +55,7 @@ class NetworkEstimator(Estimator):
     def _tally(self, powers: Floats, seconds: Seconds) -> _Tally:
         verdict, top_share = self.network(*network_inputs(powers[None, :, :BANDS]))
         global_snr, telephone_snr, activity, error, speech_log_odds = verdict[0].tolist()
-        energies = powers.sum(axis=0, dtype=np.float64)
-        heard, above = float(energies[:BANDS].sum()), float(energies[BANDS])
-        telephone = float(energies[:BANDS] @ TELEPHONE)
+        heard, above, telephone = (powers.sum(axis=0) @ _TOTALS).tolist()
         if not (speech_log_odds > _SPEECH_LOG_ODDS and telephone > 0):
             return _Tally(0, heard + above, 0, telephone, seconds, 0, 0, 0)
         speech, noise = split_energy(heard, global_snr)

@@ -8,13 +8,15 @@ from torch.nn.functional import smooth_l1_loss
 from mmf.snr.bands import in_steps
 from mmf.snr.estimate import LOWEST_SNR
 from mmf.training.snr.model import Judgement, decibels, energy_ratios
-from mmf.training.snr.scenes import Clips
+from mmf.training.snr.scenes import CLEAN_SNR, Clips
 
 _CELLS, _FIRST_CELLS, _ACTIVITY, _CALIBRATION = 12, 4, 0.4, 0.2  # weights beside the SNRs' error in dB
 _HOPELESS_DB = 8  # larger errors count less and less, or they would drown the rest
+_LOW_FOR_CLEAN_DB, _READ_LOW = 30, 0.2
 
 
-def loss(judged: Judgement, clips: Clips) -> Tensor:
+def loss(judged: Judgement, clips: Clips, strictness: float) -> Tensor:
+    """`strictness` weighs two mistakes more: a wrong verdict on whether there is speech, and clean speech read low."""
     speech, noise = (torch.from_numpy(in_steps(part)) for part in (clips.speech, clips.noise))
     activity = torch.from_numpy(clips.activity)[:, None]
     spoken = (activity > 0).float()
@@ -25,7 +27,8 @@ def loss(judged: Judgement, clips: Clips) -> Tensor:
     cells = _CELLS * cross_entropy(judged.logits, shares, loudness)
     cells += _FIRST_CELLS * cross_entropy(judged.first_logits, shares, loudness)
 
-    errors = (judged.snrs - energy_ratios(speech, noise, floor=1e-20).clamp(min=LOWEST_SNR)) * spoken
+    truth = energy_ratios(speech, noise, floor=1e-20).clamp(min=LOWEST_SNR)
+    errors = (judged.snrs - truth) * spoken
     distances = smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=0.3)
     snrs = _HOPELESS_DB * (distances / _HOPELESS_DB).log1p().mean()
     activity_error = decibels(judged.activity / activity.clamp(min=1e-3)) * spoken
@@ -34,4 +37,6 @@ def loss(judged: Judgement, clips: Clips) -> Tensor:
     missed = (errors[:, :1].abs() + (errors[:, 1:] - activity_error).abs()).detach() / 2
     calibration = ((missed / judged.error + judged.error.log()) * spoken).mean()
     presence = cross_entropy(judged.speech_log_odds, spoken)
-    return cells + snrs + _ACTIVITY * activity_error.abs().mean() + _CALIBRATION * calibration + presence
+    read_low = ((_LOW_FOR_CLEAN_DB - judged.snrs).relu() * (truth > CLEAN_SNR - 1)).mean()
+    usual = cells + snrs + _ACTIVITY * activity_error.abs().mean() + _CALIBRATION * calibration + presence
+    return usual + strictness * (presence + _READ_LOW * read_low)

@@ -2,6 +2,7 @@
 
 It gives each cell of time and frequency a speech share, in two passes. The first finds the cells that hold noise,
 and their mean is the noise spectrum against which the second judges. The SNRs follow by summing the cells.
+`LeanNetwork` is the form that is exported: change the two together.
 """
 
 import math
@@ -13,9 +14,9 @@ from torch.nn import functional
 
 from mmf.snr.bands import BANDS, FRAMES_A_STEP, QUANTILES, TELEPHONE
 
-_WEIGHTINGS = torch.stack([torch.ones(BANDS), torch.from_numpy(TELEPHONE)], 1)
-_LOG_SCALE = 0.25  # brings log powers to about unit spread
-_LOG_CENTRE = -5.0
+WEIGHTINGS = torch.stack([torch.ones(BANDS), torch.from_numpy(TELEPHONE)], 1)
+LOG_SCALE = 0.25  # brings log powers to about unit spread
+LOG_CENTRE = -5.0
 
 
 class Judgement(NamedTuple):
@@ -62,13 +63,7 @@ class SnrNetwork(nn.Module):
         self.shares = nn.Linear(width, 2 * BANDS + 1)
         self.conclude = nn.Sequential(nn.Linear(2 * width + 4, width), nn.ReLU(), nn.Linear(width, 4))
 
-    def forward(self, powers: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
-        """What `NetworkEstimator` reads: (clips, 5) figures, and the top band's speech share at each step."""
-        judged = self.judge(powers, quantiles)
-        figures = torch.cat([judged.snrs, judged.activity, judged.error, judged.speech_log_odds], 1)
-        return figures, judged.logits[:, :, -1].sigmoid()
-
-    def judge(self, powers: Tensor, quantiles: Tensor) -> Judgement:
+    def forward(self, powers: Tensor, quantiles: Tensor) -> Judgement:
         """The inputs are those of `network_inputs`. Small constants put an untrained network near a fair guess."""
         pairs = powers.reshape(powers.shape[0], -1, FRAMES_A_STEP * BANDS)
         power = pairs[:, :, :BANDS] + pairs[:, :, BANDS:]
@@ -102,11 +97,11 @@ def decibels(ratio: Tensor) -> Tensor:
 
 def energy_ratios(speech: Tensor, noise: Tensor, floor: float) -> Tensor:
     """From (clips, steps, BANDS) powers to (clips, 2) decibels: unweighted, and through G.712."""
-    return decibels((speech.mean(1) @ _WEIGHTINGS + floor) / (noise.mean(1) @ _WEIGHTINGS + floor))
+    return decibels((speech.mean(1) @ WEIGHTINGS + floor) / (noise.mean(1) @ WEIGHTINGS + floor))
 
 
 def _scaled(logs: Tensor) -> Tensor:
-    return (logs - _LOG_CENTRE) * _LOG_SCALE
+    return (logs - LOG_CENTRE) * LOG_SCALE
 
 
 def _squashed(excess: Tensor) -> Tensor:

@@ -25,11 +25,9 @@ Speaker = Sequence[Samples]
 
 _TRACK: Seconds = 18
 _LONGEST_CLIP: Seconds = 17
-_HERTZ = np.arange(EDGES[-1]) * BIN_HERTZ
+HERTZ = np.arange(EDGES[-1]) * BIN_HERTZ
 _RESPONSES = 1024
 _PAUSE_SEARCH = 12  # frames
-_NOISE_ONLY = 0.06
-_CLEAN = 0.06
 _SPEECH_LIKE = 0.3
 
 
@@ -44,6 +42,12 @@ class Clips:
 
 
 class Scenes:
+    NOISE_ONLY = 0.06  # shares of the clips
+    CLEAN = 0.06
+    BRIEF = 0.1  # the share of the draws whose clips may be as short as one word
+    LOWEST_SNR: Decibels = -15
+    SHORTEST_TALK: Seconds = 0.7
+
     def __init__(self, speakers: Sequence[Speaker], noises: Sequence[Samples], pool: int, rng: Generator) -> None:
         """Audio is at `SAMPLE_RATE`. `pool` tracks each of speech and noise are held, at 2.3 MB a track."""
         self._speakers, self._recordings, self._rng = speakers, noises, rng
@@ -52,7 +56,7 @@ class Scenes:
         self._speech = [self._speech_track() for _ in range(pool)]
         self._noise = [self._noise_track() for _ in range(pool)]
         self._colours = np.array(
-            [augmentation.random_response(_HERTZ, rng, rng.uniform(0, 4)) for _ in range(_RESPONSES)], np.float32
+            [augmentation.random_response(HERTZ, rng, rng.uniform(0, 4)) for _ in range(_RESPONSES)], np.float32
         )
         self._channels = np.array([_channel(rng) for _ in range(_RESPONSES)], np.float32)
 
@@ -66,7 +70,7 @@ class Scenes:
 
     def draw(self, seconds: Seconds) -> Clips:
         """Clips of one random length, about `seconds` in all."""
-        shortest = 0.3 if self._rng.random() < 0.1 else 1.2
+        shortest = 0.3 if self._rng.random() < self.BRIEF else 1.2
         length = log_uniform(self._rng, shortest, _LONGEST_CLIP)
         frames = FRAMES_A_STEP * round(length / HOP / FRAMES_A_STEP)
         clips = [self._clip(frames) for _ in range(max(2, round(seconds / max(length, 1.5))))]
@@ -75,7 +79,7 @@ class Scenes:
     def _clip(self, frames: int) -> tuple[Floats, Floats, Floats, float]:
         rng = self._rng
         talk, onset = self._talk(frames)
-        first, second = (augmentation.excerpt(self._any(self._noise), frames, rng) for _ in range(2))
+        first, second = (self._noise_stretch(frames) for _ in range(2))
         blend = amplitude(rng.uniform(-20, 0)) if rng.random() < 0.3 else 0
         gains = self._colours[rng.integers(_RESPONSES, size=3)] * self._any(self._channels)
         gains[2] *= blend
@@ -84,14 +88,23 @@ class Scenes:
             drift = _level_change(frames, rng)
             noise, cross = noise * drift**2, cross * drift
         noise += 1e-12
-        if rng.random() < _NOISE_ONLY or not speech.any():
+        if rng.random() < self.NOISE_ONLY or not speech.any():
             return noise, np.zeros_like(speech), noise, 0
         weights = TELEPHONE if rng.random() < 0.3 else np.ones(BANDS, np.float32)
-        gain = np.sqrt((speech @ weights).sum() / (noise @ weights).sum()) * amplitude(-_snr(rng))
+        gain = np.sqrt((speech @ weights).sum() / (noise @ weights).sum()) * amplitude(-self._snr())
         noise *= gain**2
         mixture = np.maximum(speech + noise + 2 * gain * cross, 0)
         background = speech.mean(axis=0) * 10 ** (-CLEAN_SNR / 10)
         return mixture, speech, noise + background, activity(speech @ TELEPHONE)
+
+    def _noise_stretch(self, frames: int) -> np.ndarray:
+        return augmentation.excerpt(self._any(self._noise), frames, self._rng)
+
+    def _snr(self) -> Decibels:
+        draw = self._rng.random()
+        if draw < self.CLEAN:
+            return 80
+        return self._rng.uniform(self.LOWEST_SNR, 40) if draw < self.CLEAN + 0.29 else self._rng.uniform(-8, 23)
 
     def _talk(self, frames: int) -> tuple[np.ndarray, int]:
         """A stretch of speech and the frame at which it starts: filling the clip, padded a little, or mostly absent."""
@@ -102,7 +115,7 @@ class Scenes:
         elif layout < 0.7:
             length = frames - round(rng.uniform(0, min(1, frames * HOP / 2)) / HOP)
         else:
-            length = round(log_uniform(rng, 0.7 / HOP, frames))
+            length = round(log_uniform(rng, self.SHORTEST_TALK / HOP, frames))
         first = int(rng.integers(len(track) - length + 1))
         last = first + length
         if length < frames:  # words do not start abruptly out of silence
@@ -122,17 +135,20 @@ class Scenes:
         while sum(map(len, parts)) < needed:
             parts += [self._any(speaker), np.zeros(round(rng.random() * longest_pause), np.float32)]
         talk = augmentation.change_speed(np.concatenate(parts)[:needed], higher)
-        varied = augmentation.vary_speech(talk, SAMPLE_RATE, rng)
-        if rng.random() < 0.04:
-            limit = np.abs(varied).max() * rng.uniform(0.15, 0.6)
-            varied = varied.clip(-limit, limit)
-        track = _spectra(augmentation.unit_power(varied[:length]))
+        track = self._varied_spectra(talk, length)
         return track, np.square(np.abs(track[:, 8:110])).sum(axis=1)
+
+    def _varied_spectra(self, talk: Samples, length: int) -> np.ndarray:
+        varied = augmentation.vary_speech(talk, SAMPLE_RATE, self._rng)
+        if self._rng.random() < 0.04:
+            limit = np.abs(varied).max() * self._rng.uniform(0.15, 0.6)
+            varied = varied.clip(-limit, limit)
+        return spectra_of(augmentation.unit_power(varied[:length]))
 
     def _noise_track(self) -> np.ndarray:
         length = round(_TRACK * SAMPLE_RATE)
         make = augmentation.speech_like_noise if self._rng.random() < _SPEECH_LIKE else augmentation.random_noise
-        return _spectra(make(length, SAMPLE_RATE, self._rng, self._recordings, self._voices))
+        return spectra_of(make(length, SAMPLE_RATE, self._rng, self._recordings, self._voices))
 
     def _any(self, options: Sequence | np.ndarray) -> Any:
         return options[int(self._rng.integers(len(options)))]
@@ -146,28 +162,23 @@ def activity(powers: Floats) -> float:
     return 10 ** ((rms_level(stand_in) - active_level(stand_in, round(2 / HOP))) / 10)
 
 
-def _spectra(samples: Samples) -> np.ndarray:
+def spectra_of(samples: Samples) -> np.ndarray:
     taper = window(SAMPLE_RATE)
     spectra = spectrum(samples - samples.mean(), taper, len(taper) // 2, len(taper))
     spectra[:, 0] *= np.sqrt(0.5)  # as in `band_powers`
     return spectra
 
 
-def _snr(rng: Generator) -> Decibels:
-    draw = rng.random()
-    return 80 if draw < _CLEAN else rng.uniform(-15, 40) if draw < 0.35 else rng.uniform(-8, 23)
-
-
 def _channel(rng: Generator) -> Floats:
     """Wide-band, a telephone filter, 8 kHz sampling, or other band limits."""
     draw = rng.random()
     if draw < 0.4:
-        return np.ones_like(_HERTZ)
+        return np.ones_like(HERTZ)
     if draw < 0.7:
-        return channel_gain("g712" if draw < 0.63 else "mirs", _HERTZ)
+        return channel_gain("g712" if draw < 0.63 else "mirs", HERTZ)
     top = 3900 if draw < 0.87 else rng.uniform(3000, 7800)
     bottom = 1e-3 if draw < 0.82 else log_uniform(rng, 20, 400)
-    return np.clip((top + 100 - _HERTZ) / 300, 0, 1) * (_HERTZ + 8) ** 2 / ((_HERTZ + 8) ** 2 + bottom**2)
+    return np.clip((top + 100 - HERTZ) / 300, 0, 1) * (HERTZ + 8) ** 2 / ((HERTZ + 8) ** 2 + bottom**2)
 
 
 def _level_change(frames: int, rng: Generator) -> Floats:
