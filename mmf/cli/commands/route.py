@@ -30,19 +30,18 @@ def route(
     from mmf.formats.folders import atomic_folder
     from mmf.formats.kaldi import write_table
     from mmf.formats.utterance import as_id
-    from mmf.integrations.kaldi import check_model_names, model_name, read_side_tables, write_valid_directory
-    from mmf.router import choose_route
+    from mmf.integrations.kaldi import check_model_names, read_side_tables, write_valid_directory
 
     settings = (db and db.absolute(), snr_estimator)
-    conditions = front_end(*settings).database.sets
-    check_model_names(conditions)
+    check_model_names(front_end(*settings).database.sets)
     batch, side_tables = Batch(inputs, allow_pipes, jobs, scheduler), read_side_tables(inputs)
     tables: dict[str, dict[str, str]] = {"utt2noise": {}, "utt2snr": {}, "utt2model": {}}
     groups: dict[str, list[Utterance]] = {}
     seconds, notes = {}, {}
     with atomic_folder(out) as scratch:
-        for _, (utterance, found, length) in batch.map(partial(_examine, settings, scratch, out.resolve()), "Routing"):
-            model, seconds[utterance.id] = model_name(choose_route(found, conditions)), length
+        task = partial(_route_one, settings, scratch, out.resolve())
+        for _, (utterance, found, model, length) in batch.map(task, "Routing"):
+            seconds[utterance.id] = length
             groups.setdefault(model, []).append(utterance)
             values = (as_id(found.noise or "none"), "nan" if found.snr_db is None else f"{found.snr_db:.2f}", model)
             for table, value in zip(tables.values(), values, strict=True):
@@ -56,12 +55,14 @@ def route(
     batch.finish()
 
 
-def _examine(
+def _route_one(
     settings: tuple[Path | None, str | None], scratch: Path, out: Path, utterance: "Utterance"
-) -> "tuple[Utterance, Environment, float]":
+) -> "tuple[Utterance, Environment, str, float]":
     from mmf.audio.metering import MeteredSource
-    from mmf.integrations.kaldi import make_readable
+    from mmf.integrations.kaldi import make_readable, model_name
+    from mmf.router import choose_route
 
-    source = MeteredSource(utterance.open())
-    environment = front_end(*settings).analyze(source)
-    return make_readable(utterance, scratch, out), environment, source.seconds
+    source, listener = MeteredSource(utterance.open()), front_end(*settings)
+    environment = listener.analyze(source)
+    model = model_name(choose_route(environment, listener.database.sets))
+    return make_readable(utterance, scratch / model, out / model), environment, model, source.seconds
