@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from mmf.database import Database as Database
     from mmf.enhancement import enhance as enhance
     from mmf.errors import MmfError as MmfError
+    from mmf.formats.phrases import read_phrases as read_phrases
     from mmf.frontend import FrontEnd as FrontEnd
+    from mmf.grammar import Grammar as Grammar
     from mmf.recognizer import Recognizer as Recognizer
     from mmf.router import Router as Router
     from mmf.scoring import score as score
@@ -22,12 +24,14 @@ _HOMES = {
     "Condition": "database",
     "Database": "database",
     "FrontEnd": "frontend",
+    "Grammar": "grammar",
     "MmfError": "errors",
     "Recognizer": "recognizer",
     "Router": "router",
     "enhance": "enhancement",
     "estimate_snr": "snr",
     "mix": "audio",
+    "read_phrases": "formats.phrases",
     "score": "scoring",
 }
 __all__ = list(_HOMES)

@@ -1,35 +1,40 @@
 """Audio in, words out: estimate the environment, score the states, decode."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from mmf.audio import AudioInput, open_audio, resample
-from mmf.audio.pieces import at_least_shortest, split_at_pauses
-from mmf.confidence import credible, without_silence, word_confidence
+from mmf.audio.pieces import LONGEST_PIECE, at_least_shortest, opening
+from mmf.confidence import credible
 from mmf.database import Condition, Database
-from mmf.errors import SettingError
+from mmf.errors import AudioError, SettingError
 from mmf.frontend import Environment, FrontEnd
+from mmf.grammar import LONGEST_UTTERANCE, Grammar
 from mmf.hmm import viterbi, word_loop
 from mmf.methods import StateScorer, StateScores, find_method
 from mmf.observation import Observation, observe
 from mmf.storage import PathLike
 from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
+from mmf.words import ScoredFrames, Word, confidences
 
-
-class Word(NamedTuple):
-    text: str
-    start: Seconds
-    end: Seconds
-    confidence: float | None = None  # the chance that it is right; only `best` gives one
+if TYPE_CHECKING:
+    from mmf.live import Listener
+    from mmf.matching import Matcher
 
 
 @dataclass(frozen=True)
 class Result:
-    """For audio long enough to be cut into pieces, the environment is that of the piece with the most words."""
+    """For long audio, the environment is that of the utterance with the most words."""
 
     words: tuple[Word, ...]
     environment: Environment
     model_set: Condition | None
+    match: float | None = None  # under a grammar, from 0 to 1; below its threshold there are no words
+
+    @property
+    def rejected(self) -> bool:
+        return self.match is not None and not self.words
 
     @property
     def text(self) -> str:
@@ -43,6 +48,11 @@ class Evidence(NamedTuple):
     model_set: Condition | None
     observation: Observation | None = None
     scores: StateScores | None = None
+
+    def frames(self, start: Seconds = 0) -> ScoredFrames | None:
+        if self.observation is None or self.scores is None:
+            return None
+        return ScoredFrames.place(self.observation, self.scores, start)
 
 
 class Recognizer:
@@ -73,18 +83,51 @@ class Recognizer:
         """Use the database in `folder`; by default, the bundled digits."""
         return cls(Database.load(folder), method, **settings)
 
-    def recognize(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Result:
-        """`audio` is a path, or an array with its `sample_rate`."""
+    def recognize(
+        self, audio: AudioInput, sample_rate: Hertz | None = None, *, grammar: Grammar | None = None
+    ) -> Result:
+        """`audio` is a path, or an array with its `sample_rate`. Under a `grammar` it is one utterance."""
         source = open_audio(audio, sample_rate)
+        self.check(grammar)
+        blocks, rate = at_least_shortest(source), source.sample_rate
+        longest = round((LONGEST_UTTERANCE if grammar else LONGEST_PIECE) * rate)
+        if len(samples := opening(blocks, longest)) <= longest:
+            return self.interpret(self.weigh(samples, rate), grammar)
+        if grammar:
+            raise AudioError(
+                f"{source.name}: a grammar describes one utterance, of at most {LONGEST_UTTERANCE} s: "
+                "for several, stream the audio to `mmf recognize -` or `Recognizer.listen`"
+            )
+        from mmf.live import Listener
+
         words: list[Word] = []
-        most, fullest = -1, Evidence(Environment(), None)
-        for start, samples in split_at_pauses(at_least_shortest(source), source.sample_rate):
-            evidence = self.weigh(samples, source.sample_rate)
-            found = self.decode(evidence, start=start)
-            words += found
-            if len(found) > most:
-                most, fullest = len(found), evidence
+        fullest = Result((), self.front_end.analyze(samples[:longest], rate), None)
+        for result in Listener(self, rate, prompt=False).follow(chain([samples], blocks)):
+            words += result.words
+            fullest = result if len(result.words) > len(fullest.words) else fullest
         return Result(tuple(words), fullest.environment, fullest.model_set)
+
+    def listen(
+        self, sample_rate: Hertz, channels: int = 1, *, grammar: Grammar | None = None, pause: Seconds | None = None
+    ) -> "Listener":
+        """Open a stream, in which a `pause` of 0.4 s by default ends an utterance."""
+        from mmf.live import PAUSE, Listener
+
+        return Listener(self, sample_rate, channels, grammar, PAUSE if pause is None else pause)
+
+    def align(self, audio: AudioInput, sample_rate: Hertz | None = None, *, text: str) -> Result:
+        """The times of the words of `text`, in a recording of any length."""
+        from mmf.alignment import align
+
+        return align(self, open_audio(audio, sample_rate), text)
+
+    def check(self, grammar: Grammar | None) -> None:
+        """Refuse a grammar that has unknown words or is too large."""
+        if grammar is None:
+            return
+        if not isinstance(grammar, Grammar):
+            raise SettingError(f"a grammar must be an mmf.Grammar, got {type(grammar).__name__}")
+        self._matcher(grammar)
 
     def weigh(
         self, samples: Samples, sample_rate: Hertz, noise: str | None = None, snr_db: Decibels | None = None
@@ -106,26 +149,43 @@ class Recognizer:
         return Evidence(environment, condition, observation, self._scorer(observation, condition))
 
     def decode(self, evidence: Evidence, insertion_penalty: float | None = None, start: Seconds = 0) -> list[Word]:
-        """Word times count from `start`."""
-        if evidence.observation is None or evidence.scores is None:
+        """The words of a free loop. Their times count from `start`."""
+        if (frames := evidence.frames(start)) is None:
             return []
         penalty = self.insertion_penalty if insertion_penalty is None else insertion_penalty
-        log_likelihoods, log_posteriors = evidence.scores
-        path = viterbi(self._network, self._arc_weights(evidence.model_set, penalty), log_likelihoods)
-        frames, hop, words = evidence.observation.frames, self.database.features.hop_seconds, []
-        for text, first, end in path.words if path else ():
-            confidence = None
-            if log_posteriors is not None:
-                first, end = without_silence(log_posteriors, first, end)
-                confidence = word_confidence(log_posteriors, self._network.topology.word_states[text], first, end)
-            # A frame stands for the hop at its centre, which begins about one hop in.
-            times = (round(start + hop * int(hops), 3) for hops in (frames[first] + 1, frames[end - 1] + 2))
-            words.append(Word(text, next(times), next(times), confidence))
-        confidences = [word.confidence or 0 for word in words]
-        return words if log_posteriors is None or credible(confidences, evidence.environment.snr_db) else []
+        return self._free_words(evidence, frames, penalty)
 
-    def _arc_weights(self, condition: Condition | None, penalty: float) -> Floats:
-        if (condition, penalty) not in self._weights:
-            model = self.database.sets[condition].model if condition else self.database.multi_style
-            self._weights[condition, penalty] = self._network.weights(model.transitions, penalty)
-        return self._weights[condition, penalty]
+    def interpret(
+        self,
+        evidence: Evidence,
+        grammar: Grammar | None = None,
+        start: Seconds = 0,
+        within: tuple[Seconds, Seconds] | None = None,
+    ) -> Result:
+        """Decode evidence that began at `start`. Without a grammar, words may be sought only `within` two times."""
+        words: list[Word] = []
+        match, frames = 0.0 if grammar else None, evidence.frames(start)
+        if frames and within:
+            frames = frames.between(*within)
+        if frames and grammar:
+            scoring = (self.transitions(evidence.model_set), self.insertion_penalty)
+            words, match = self._matcher(grammar)(evidence, frames, *scoring)
+        elif frames:
+            words = self._free_words(evidence, frames, self.insertion_penalty)
+        return Result(tuple(words), evidence.environment, evidence.model_set, match)
+
+    def transitions(self, condition: Condition | None) -> Floats:
+        return (self.database.sets[condition].model if condition else self.database.multi_style).transitions
+
+    def _free_words(self, evidence: Evidence, frames: ScoredFrames, penalty: float) -> list[Word]:
+        key = (evidence.model_set, penalty)
+        if key not in self._weights:
+            self._weights[key] = self._network.weights(self.transitions(evidence.model_set), penalty)
+        words = frames.words(viterbi(self._network, self._weights[key], frames.log_likelihoods), self._network.topology)
+        believed = frames.log_posteriors is None or credible(confidences(words), evidence.environment.snr_db)
+        return words if believed else []
+
+    def _matcher(self, grammar: Grammar) -> "Matcher":
+        from mmf.matching import matcher
+
+        return matcher(grammar, self.database)

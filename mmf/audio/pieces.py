@@ -26,6 +26,16 @@ def at_least_shortest(source: Source, sample_rate: Hertz | None = None) -> Itera
         raise AudioError(f"{source.name}: too short ({seconds:.3f} s; the least is {SHORTEST} s)")
 
 
+def opening(blocks: Iterator[Samples], length: int) -> Samples:
+    """Join blocks until they hold more than `length` samples, or end."""
+    held = []
+    for block in blocks:
+        held.append(block)
+        if (length := length - len(block)) < 0:
+            break
+    return np.concatenate(held) if len(held) > 1 else held[0]
+
+
 def split_at_pauses(blocks: Iterable[Samples], sample_rate: Hertz) -> Iterator[tuple[Seconds, Samples]]:
     """Yield the start and the mono samples of each piece."""
     start, held = 0, np.empty(0, np.float32)

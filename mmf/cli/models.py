@@ -4,8 +4,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mmf.errors import SettingError
+
 if TYPE_CHECKING:
     from mmf.frontend import FrontEnd
+    from mmf.grammar import Grammar
     from mmf.recognizer import Recognizer
 
 
@@ -15,6 +18,21 @@ def front_end(db: Path | None, estimator: str | None) -> "FrontEnd":
 
 def recognizer(db: Path | None, method: str, estimator: str | None, penalty: float | None) -> "Recognizer":
     return _recognizer(db, _revision(db), method, estimator, penalty)
+
+
+@lru_cache(maxsize=2)
+def grammar(
+    words: str | None, length: tuple[int, int | None] | None, phrases: str | None, threshold: float | None
+) -> "Grammar | None":
+    """`phrases` has one a line."""
+    from mmf.grammar import DEFAULT_THRESHOLD, Grammar
+
+    if words is None and length is None and phrases is None:
+        if threshold is not None:
+            raise SettingError("--threshold needs a grammar: give --words, --length or --phrases")
+        return None
+    listed = None if phrases is None else phrases.split("\n")
+    return Grammar(words, length, phrases=listed, threshold=DEFAULT_THRESHOLD if threshold is None else threshold)
 
 
 def _revision(db: Path | None) -> int:

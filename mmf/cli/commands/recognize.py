@@ -1,42 +1,116 @@
+import re
 import sys
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mmf.cli.models import recognizer
-from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Method, Scheduler, SnrEstimator
+from mmf.cli import models
+from mmf.cli.messages import report
+from mmf.cli.options import AllowPipes, DatabaseFolder, Jobs, Method, Scheduler, SnrEstimator
+from mmf.errors import SettingError, naming
 
 if TYPE_CHECKING:
+    from mmf.audio.pipe import AudioPipe
     from mmf.formats.utterance import Utterance
+    from mmf.live import Listener
 
 app = typer.Typer()
+
+_STANDARD_INPUT = Path("-")
+Encoding = Literal["s16le", "s16be", "s24le", "s32le", "f32le", "f64le", "u8", "mulaw", "alaw"]
 
 
 @app.command()
 def recognize(
-    inputs: Inputs,
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="INPUT...", help="Audio files, folders, Kaldi directories or manifests; or - for a live stream."
+        ),
+    ],
     method: Method = "best",
     form: Annotated[Literal["text", "jsonl", "ctm"], typer.Option("--format")] = "text",
     db: DatabaseFolder = None,
     snr_estimator: SnrEstimator = None,
     insertion_penalty: Annotated[float | None, typer.Option(help="Higher gives fewer words.")] = None,
+    words: Annotated[str | None, typer.Option(metavar="WORD,...", help="Accept only these words.")] = None,
+    length: Annotated[str | None, typer.Option(metavar="N", help="Accept only so many words: 4, 4-6 or 4-.")] = None,
+    phrases: Annotated[Path | None, typer.Option(metavar="FILE", help="Accept only these, one a line.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="0..1", help="Reject a poorer match; 0 never rejects. [default: 0.5]")
+    ] = None,
+    rate: Annotated[int | None, typer.Option(metavar="HZ", help="Of a stream with no WAV header.")] = None,
+    channels: Annotated[int | None, typer.Option(metavar="N", help="Of such a stream. [default: 1]")] = None,
+    encoding: Annotated[Encoding | None, typer.Option(help="Of such a stream. [default: s16le]")] = None,
+    pause: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="What ends an utterance in a stream. [default: 0.4]")
+    ] = None,
+    partials: Annotated[bool, typer.Option("--partial", help="Show a stream's words while they are spoken.")] = False,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Turn recordings into words."""
+    """Turn recordings, or a stream on standard input, into words."""
     from mmf.cli.batch import Batch
 
+    live = _STANDARD_INPUT in inputs
+    if live and (len(inputs) > 1 or sys.stdin is None or sys.stdin.isatty()):
+        raise SettingError("- must be the only input, with audio piped to it: arecord -f S16_LE | mmf recognize -")
+    if not live and (partials or (rate, channels, encoding, pause) != (None,) * 4):
+        raise SettingError(
+            "--rate, --channels, --encoding, --pause and --partial are for a stream: give - as the input"
+        )
     settings = (db and db.absolute(), method, snr_estimator, insertion_penalty)
-    recognizer(*settings)
+    rules = (words, _parse_length(length), _read_phrases(phrases), threshold)
+    recognizer = models.recognizer(*settings)
+    with naming(phrases or "--words"):
+        recognizer.check(grammar := models.grammar(*rules))
+    if live:
+        from mmf.audio.pipe import AudioPipe, Layout
+
+        raw = None if rate is None else Layout(rate, 1 if channels is None else channels, encoding or "s16le")
+        pipe = AudioPipe(sys.stdin.buffer, raw)  # type: ignore[arg-type]
+        _follow(pipe, recognizer.listen(*pipe.layout[:2], grammar=grammar, pause=pause), form, partials)
+        return
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
-    for _, lines in batch.map(partial(_recognize_one, settings, form), "Recognising"):
+    for _, lines in batch.map(partial(_recognize_one, settings, rules, form), "Recognising"):
         sys.stdout.write(lines)
     batch.finish()
 
 
-def _recognize_one(settings: tuple, form: str, utterance: "Utterance") -> str:
+def _parse_length(text: str | None) -> tuple[int, int | None] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*(?:([-–])\s*(\d{1,9})?\s*)?", text)):
+        raise SettingError(f"--length must be a number or a range, such as 4, 4-6 or 4-, got {text!r}")
+    least, dash, most = found.groups()
+    return int(least), (int(most) if most else None) if dash else int(least)
+
+
+def _read_phrases(path: Path | None) -> str | None:
+    """As one string, which travels to workers quickly."""
+    from mmf.formats.phrases import read_phrases
+
+    return None if path is None else "\n".join(read_phrases(path))
+
+
+def _recognize_one(settings: tuple, rules: tuple, form: str, utterance: "Utterance") -> str:
     from mmf.formats.results import RESULT_FORMS
 
-    return RESULT_FORMS[form](utterance, recognizer(*settings).recognize(utterance.open()))
+    result = models.recognizer(*settings).recognize(utterance.open(), grammar=models.grammar(*rules))
+    return RESULT_FORMS[form](utterance, result)
+
+
+def _follow(pipe: "AudioPipe", listener: "Listener", form: str, partials: bool) -> None:
+    from mmf.formats.results import stream_lines
+
+    number = 1
+    for result in listener.follow(pipe.blocks()):
+        settled = result.final and bool(result.words or result.rejected)
+        if settled or (partials and form == "jsonl"):
+            print(stream_lines(form, number, result), end="", flush=True)
+        elif partials and result.words:
+            report(f"... {result.text}")
+        number += settled
