@@ -256,20 +256,27 @@ def grammars(material: Material) -> list[Row]:
         for recording in recordings:
             trials += [(clip, tests) for clip in np.array_split(recording, max(len(recording) // (3 * RATE), 1))]
     outcomes: dict[tuple[str, str, str], dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
-    for method, recognizer in material.recognizers().items():
+    recognizers = material.recognizers()
+
+    def tally(method: str, test: tuple, heard: set[str]) -> None:
+        name, noise, _, right = test
+        if right:
+            outcomes["rejected", name, noise][method].append(not heard)
+        outcomes["misheard" if right else "accepted", name, noise][method].append(bool(heard - {right}))
+
+    for method, recognizer in recognizers.items():
         for samples, tests in trials:
             evidence = recognizer.weigh(samples, RATE)
-            for name, noise, grammar, right in tests:
-                result = recognizer.interpret(evidence, grammar)
-                if right:
-                    outcomes[name, noise, "rejected"][method].append(result.rejected)
-                outcomes[name, noise, "misheard" if right else "accepted"][method].append(
-                    result.text not in ("", right)
-                )
+            for test in tests:
+                tally(method, test, {recognizer.interpret(evidence, test[2]).text} - {""})
+    for samples, tests in trials[::4]:
+        for test in tests:
+            results = recognizers["best"].listen(RATE, grammar=test[2]).follow([samples])
+            tally("best, live, every 4th", test, {result.text for result in results if result.final} - {""})
     return [
-        {"audio": name, "SNR": noise, "error": error, "trials": len(found["best"])}
+        {"error": error, "audio": name, "SNR": noise, "trials": len(found["best"])}
         | {method: 100 * float(np.mean(each)) for method, each in found.items()}
-        for (name, noise, error), found in sorted(outcomes.items(), key=lambda item: (item[0][2], item[0][0]))
+        for (error, name, noise), found in sorted(outcomes.items())
     ]
 
 

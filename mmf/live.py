@@ -19,14 +19,15 @@ from mmf.spotting import Spotter, utterances
 from mmf.units import Hertz, Samples, Seconds
 from mmf.words import Word, confidences, texts
 
-PAUSE: Seconds = 0.4
+PAUSE: Seconds = 0.35
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5
 _PATIENCE: Seconds = 1.5  # the pause while a grammar awaits more words
-_LIVE_STEP, _FILE_STEP, _LEAST_STEP = 0.3, 2.5, 0.05  # seconds between looks at the audio
+_LIVE_STEP, _FILE_STEP, _LEAST_STEP = 0.3, 2, 0.05  # seconds between looks at the audio
 _ONSET_WAIT: Seconds = 0.3  # how much longer a sound that may become a word holds an utterance open
 _KEPT: Seconds = 1  # of audio with no words, in which one may yet turn out to have begun
 _BACKGROUND: Seconds = 0.4  # heard on each side of an utterance
 _MARGIN: Seconds = 0.2  # searched for words on each side
+_DECAY: Seconds = 0.1  # a word's dying end, left alone in quiet, would pass for another word
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
 _LIKELY = 0.5
 
@@ -125,7 +126,7 @@ class Listener:
         result = self._recognizer.interpret(evidence, self._grammar, start, within)
         if not self._is_speech(spoken, result, samples):
             result = replace(result, words=(), match=None)
-        audio.drop_before(max([last, *(word.end for word in result.words)]))
+        audio.drop_before(min(max([last + _DECAY, *(word.end for word in result.words)]), limit))
         guessed, self._guess = self._guess, ()
         return (
             [LiveResult(**vars(result), decided_at=round(now, 3))] if result.words or result.rejected or guessed else []

@@ -110,7 +110,7 @@ class Recognizer:
     def listen(
         self, sample_rate: Hertz, channels: int = 1, *, grammar: Grammar | None = None, pause: Seconds | None = None
     ) -> "Listener":
-        """Open a stream, in which a `pause` of 0.4 s by default ends an utterance."""
+        """Open a stream, in which a `pause` of 0.35 s by default ends an utterance."""
         from mmf.live import PAUSE, Listener
 
         return Listener(self, sample_rate, channels, grammar, PAUSE if pause is None else pause)

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -78,7 +79,7 @@ def test_word_times_follow_the_audio_and_trimmed_speech_works(recognizer):
     )
 
 
-def test_long_audio_is_recognised_piece_by_piece(recognizer):
+def test_long_audio_is_recognised_utterance_by_utterance(recognizer):
     result = recognizer.recognize(np.tile(NOISY, 25), 8000)
     assert result.text == " ".join([DEMO[1].text] * 25)
     starts = np.array([word.start for word in result.words]).reshape(25, -1)
@@ -95,10 +96,23 @@ def test_best_is_sure_of_clear_words():
     assert min(word.confidence for word in mmf.Recognizer.load().recognize(DEMO[0].path).words) > 0.8
 
 
-def test_threads_can_share_a_recognizer(recognizer):
-    paths = [each.path for each in DEMO] * 5
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(recognizer.recognize, paths)) == list(map(recognizer.recognize, paths))
+@pytest.mark.parametrize("method", ["paper", "best"])
+def test_threads_can_share_a_recognizer_from_its_first_use(method):
+    def work(recognizer, grammars, each):
+        samples = each.open().mono()
+        return (
+            recognizer.recognize(each.path),
+            [recognizer.recognize(samples, 8000, grammar=grammar) for grammar in grammars],
+            list(recognizer.listen(8000).follow([samples])),
+            recognizer.align(samples, 8000, text=each.text),
+        )
+
+    def fresh():
+        grammars = [mmf.Grammar(length=4), mmf.Grammar(phrases=[DEMO[0].text, "nine zero six"], threshold=0)]
+        return partial(work, mmf.Recognizer.load(method=method), grammars)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(fresh(), DEMO * 4)) == list(map(fresh(), DEMO)) * 4
 
 
 def test_bad_input_and_settings_are_refused(recognizer):

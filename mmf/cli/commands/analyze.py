@@ -1,11 +1,13 @@
 import sys
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from mmf.cli import models
 from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Scheduler, SnrEstimator
+from mmf.errors import SettingError, require
 
 if TYPE_CHECKING:
     from mmf.audio import Source
@@ -22,6 +24,10 @@ def analyze(
     window: Annotated[
         float | None, typer.Option(min=1, max=600, metavar="SECONDS", help="Report long files in windows.")
     ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Draw each recording as PATH/id.png, or a lone one as a .png, .svg or .pdf."),
+    ] = None,
     db: DatabaseFolder = None,
     snr_estimator: SnrEstimator = None,
     allow_pipes: AllowPipes = False,
@@ -35,8 +41,10 @@ def analyze(
     settings = (db and db.absolute(), snr_estimator)
     models.front_end(*settings)
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
+    if plot:
+        _check_plot(plot, len(batch.utterances))
     rows = []
-    for _, found in batch.map(partial(_analyze_one, settings, window), "Analysing"):
+    for _, found in batch.map(partial(_analyze_one, settings, window, plot and plot.absolute()), "Analysing"):
         if form == "jsonl":
             sys.stdout.write(to_jsonl(found))
         else:
@@ -46,14 +54,38 @@ def analyze(
     batch.finish()
 
 
-def _analyze_one(settings: tuple, window: float | None, utterance: "Utterance") -> list[dict[str, Any]]:
+def _check_plot(plot: Path, recordings: int) -> None:
+    from mmf.formats.plot import PICTURE_SUFFIXES
+
+    require("matplotlib", "plot")
+    if plot.suffix.lower() not in PICTURE_SUFFIXES:
+        if plot.is_file() or (plot.suffix[1:].isalpha() and not plot.exists()):
+            raise SettingError(f"{plot}: --plot takes a folder, or a name ending in {', '.join(PICTURE_SUFFIXES)}")
+    elif recordings > 1:
+        raise SettingError(f"{plot}: is one picture, and there are {recordings} recordings: give --plot a folder")
+
+
+def _analyze_one(
+    settings: tuple, window: float | None, plot: Path | None, utterance: "Utterance"
+) -> list[dict[str, Any]]:
     from mmf.audio.pieces import split_evenly
 
     source, front_end = utterance.open(), models.front_end(*settings)
     names = {"id": utterance.id, "path": utterance.path}
     if window is None:
-        return [names | _measure(front_end, source)]
-    return [{**names, "start": start, **_measure(front_end, part)} for start, part in split_evenly(source, window)]
+        rows = [names | _measure(front_end, source)]
+    else:
+        rows = [{**names, "start": start, **_measure(front_end, part)} for start, part in split_evenly(source, window)]
+    if plot:
+        from mmf.formats.outputs import output_path
+        from mmf.formats.plot import PICTURE_SUFFIXES, draw_overview
+        from mmf.overview import survey
+
+        if plot.suffix.lower() not in PICTURE_SUFFIXES:
+            plot = output_path(plot, utterance).with_suffix(".png")
+        seconds = rows[-1].get("start", 0) + rows[-1]["seconds"]
+        draw_overview(plot, utterance.id, survey(front_end, source, seconds, window))
+    return rows
 
 
 def _measure(front_end: "FrontEnd", source: "Source") -> dict[str, Any]:

@@ -45,7 +45,7 @@ def recognize(
     channels: Annotated[int | None, typer.Option(metavar="N", help="Of such a stream. [default: 1]")] = None,
     encoding: Annotated[Encoding | None, typer.Option(help="Of such a stream. [default: s16le]")] = None,
     pause: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="What ends an utterance in a stream. [default: 0.4]")
+        float | None, typer.Option(metavar="SECONDS", help="What ends an utterance in a stream. [default: 0.35]")
     ] = None,
     partials: Annotated[bool, typer.Option("--partial", help="Show a stream's words while they are spoken.")] = False,
     allow_pipes: AllowPipes = False,
