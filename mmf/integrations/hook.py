@@ -5,6 +5,7 @@ noisy audio is enhanced and gets a share of the input back, which masks the arte
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,38 +16,41 @@ from mmf.audio.pieces import split_evenly
 from mmf.enhancement import enhance_blocks
 from mmf.enhancement.stream import join_blocks
 from mmf.errors import AudioError, SettingError
-from mmf.snr import SnrEstimate, load_estimator
-from mmf.units import Hertz, Samples, Seconds
+from mmf.frontend import Environment, FrontEnd
+from mmf.units import Decibels, Hertz, Samples, Seconds, amplitude
 
-Rule: TypeAlias = Callable[[SnrEstimate], float]
+Rule: TypeAlias = Callable[[Environment], float]
 
 WINDOW: Seconds = 6
 _FADE: Seconds = 0.25
 _USUAL_RATE: Hertz = 16_000
+
+# Chosen from recipes/asr-hook-development.toml. wav2vec2 would take less of the input, and Whisper more.
+_ENOUGH_SNR: Decibels = 14
+_ENOUGH_SNR_IN_A_CROWD: Decibels = 12  # the enhancer is least sure which sound to keep among other voices
+_LOWEST_TUNED_SNR: Decibels = 0
 
 
 class Stretch(NamedTuple):
     """The output here is `input_share` of the input, and the rest enhanced: at 1, it is the input."""
 
     start: Seconds
-    estimate: SnrEstimate
+    environment: Environment
     input_share: float
 
 
-def input_share(estimate: SnrEstimate) -> float:
-    """The default rule."""
-    assert estimate.snr_db is not None
-    return float(np.interp(estimate.snr_db, (10, 20), (0.2, 1)))
+def input_share(environment: Environment) -> float:
+    """The default rule: remove just enough noise to reach an SNR at which more enhancement stops paying."""
+    enough = _ENOUGH_SNR_IN_A_CROWD if environment.noise == "crowd" else _ENOUGH_SNR
+    if environment.snr_db is None or environment.snr_db >= enough:
+        return 1.0
+    return amplitude(max(environment.snr_db, _LOWEST_TUNED_SNR) - enough)
 
 
 def decide(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = input_share) -> list[Stretch]:
     """What the hook does in each `WINDOW`. A window without speech is treated as the nearest one with speech is."""
-    source, estimator = open_audio(audio, sample_rate), load_estimator()
-    windows = [
-        (start, estimator.estimate(window.mono_blocks(), source.sample_rate))
-        for start, window in split_evenly(source, WINDOW)
-    ]
-    shares = {index: rule(estimate) for index, (_, estimate) in enumerate(windows) if estimate.snr_db is not None}
+    windows = [(start, _analyze(window)) for start, window in split_evenly(open_audio(audio, sample_rate), WINDOW)]
+    shares = {index: rule(heard) for index, (_, heard) in enumerate(windows) if heard.snr_db is not None}
     for share in shares.values():
         if not 0 <= share <= 1:
             raise SettingError(f"a rule must return a share between 0 and 1, got {share}")
@@ -106,6 +110,18 @@ class _Prepared(Source):
 
     def _blocks(self) -> Iterator[Samples]:
         return for_asr_blocks(self._source, rule=self._rule)
+
+
+def _analyze(window: Source) -> Environment:
+    try:
+        return _front_end().analyze(window)
+    except AudioError:  # too short to judge, though a recognizer may still take it
+        return Environment()
+
+
+@cache
+def _front_end() -> FrontEnd:
+    return FrontEnd.load()
 
 
 def _from_mapping(audio: Mapping[str, Any]) -> Source:
