@@ -99,7 +99,7 @@ class FrontEnd:
 
             samples = enhance(audio, sample_rate, method=self.preprocessing)
         elif isinstance(source, AudioArray) and source is not audio:
-            samples = like_input(source.samples, np.asarray(audio))
+            samples = like_input(source.samples, audio)  # type: ignore[arg-type]
         else:
             samples = source.mono() if source.channels == 1 else source.read()
         return Decision(environment, self.select(environment), samples)

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.lanes import WIDTH, exp, larger, load, log, spread, store
 from mmf.units import Floats, Integers
 
@@ -79,7 +79,7 @@ def interpolated_log_likelihoods(
     return _score(tracks, projections, offsets, (float(weight), 1.0 - weight))[:, :frames].T
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _score(tracks: Floats, projections: tuple, offsets: tuple, weights: tuple[float, float]) -> Floats:
     """From (dimensions, frames) to (mixtures, frames), three Gaussians at a time, summed in the registers."""
     dimensions, frames, mixtures = len(tracks), max(tracks.shape[1], WIDTH), len(offsets[0]) - 1
@@ -109,7 +109,7 @@ def _score(tracks: Floats, projections: tuple, offsets: tuple, weights: tuple[fl
     return out
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _projection(means: Floats, precisions: Floats, constants: Floats) -> Floats:
     gaussians, width = means.shape
     projection = np.empty((gaussians, 2 * width + 1), np.float32)

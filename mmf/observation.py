@@ -45,7 +45,8 @@ class Observation:
 
     @property
     def noise_cepstrum(self) -> Floats:
-        return self.cepstra[self.activity.noise].mean(axis=0)
+        noise = self.activity.noise.astype(np.float32)
+        return noise @ self.cepstra / noise.sum()
 
 
 def level_offset(noise_over_speech: float, settings: FeatureSettings) -> float:

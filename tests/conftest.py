@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +31,7 @@ def cli():
     def run(*arguments, status=0, **options):
         command = [sys.executable, "-m", "mmf", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, **options)
+        done.stderr = re.sub("mmf: compiling .*\n", "", done.stderr)  # whichever test comes first is told
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done

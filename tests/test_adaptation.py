@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import dct
+from scipy.stats import norm
 
 from mmf.adaptation import Jacobian, interpolate
 from mmf.errors import SettingError
 from mmf.features.settings import FeatureSettings
-from mmf.gaussians import GaussianMixtures
+from mmf.gaussians import GaussianMixtures, interpolated_log_likelihoods
 
 C = dct(np.eye(23), norm="ortho", axis=0)[:13]
 
@@ -63,3 +64,18 @@ def test_what_cannot_work_is_refused():
         interpolate(np.zeros((1, 1)), np.zeros((1, 1)), 1.5)
     with pytest.raises(SettingError, match="c0"):
         Jacobian(densities(np.zeros((1, 13))), np.zeros(13), replace(FeatureSettings(), log_energy=True))
+
+
+@given(st.integers(1, 60), st.sampled_from([0, 0.4, 1]), st.integers(0, 99))
+def test_two_sets_of_any_sizes_are_interpolated_in_one_pass(frames, weight, seed):
+    rng = np.random.default_rng(seed)
+    features = rng.normal(size=(frames, 5))
+    sets = [
+        [(rng.dirichlet(np.ones(size)), rng.normal(size=(size, 5)), rng.uniform(0.3, 2, (size, 5))) for size in sizes]
+        for sizes in rng.integers(1, 9, (2, 4))
+    ]
+    one, other = (
+        np.transpose([norm.pdf(features[:, None], m, np.sqrt(v)).prod(axis=2) @ w for w, m, v in each]) for each in sets
+    )
+    mixed = interpolated_log_likelihoods(*map(GaussianMixtures.stack, sets), weight, features)
+    np.testing.assert_allclose(mixed, np.log(weight * one + (1 - weight) * other), atol=1e-3)

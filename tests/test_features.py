@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import dct
 
+from mmf.features.band_powers import BandMeter
 from mmf.features.mfcc import measure_bands, mfcc
 from mmf.features.settings import ETSI, FeatureSettings
 from mmf.observation import observe
@@ -73,3 +74,16 @@ def test_gain_and_offset_do_not_change_what_the_models_see(gain_db, offset):
     samples += synthetic.noise("white", 2, rng)[: len(samples)]
     changed = ((samples + offset) * 10 ** (gain_db / 20)).astype(np.float32)
     np.testing.assert_allclose(*(observe(each, FeatureSettings()).features for each in (samples, changed)), atol=0.05)
+
+
+@given(st.integers(3, 9), st.integers(0, 3000), st.sampled_from([0, 0.97]), st.randoms())
+def test_the_band_meter_equals_numpys_transform(octaves, length, pre_emphasis, random):
+    size, rng = 2**octaves, np.random.default_rng(length)
+    frame = random.randint(2, size)
+    hop, window, samples = random.randint(1, frame), rng.random(frame), rng.normal(size=length)
+    weights = rng.random((size // 2 + 1, 5)) * (rng.random((size // 2 + 1, 5)) < 0.3)
+    emphasised = samples - pre_emphasis * np.r_[samples[:1], samples[:-1]]
+    frames = np.reshape([emphasised[first : first + frame] for first in range(0, length - frame + 1, hop)], (-1, frame))
+    expected = np.abs(np.fft.rfft(frames * window, size)) ** 2 @ weights
+    measured = BandMeter.design(window, hop, size, weights, pre_emphasis)(samples)
+    np.testing.assert_allclose(measured, expected, rtol=1e-3, atol=1e-3)

@@ -1,8 +1,8 @@
 """Signal levels in dBov: 0 dB is a full-scale square wave."""
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.units import Decibels, Floats, Hertz, Samples, decibels
 
 _SMOOTHING_SECONDS = 0.03
@@ -33,7 +33,7 @@ def active_level(samples: Samples, sample_rate: Hertz) -> Decibels:
     return float(np.interp(0, excess[around], levels[around]))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _active_counts(samples: Samples, thresholds: Floats, decay: float, hangover: int) -> np.ndarray:
     counts = np.zeros(len(thresholds), np.int64)
     active_until = np.full(len(thresholds), -1, np.int64)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import pkgutil
 import sys
@@ -47,6 +48,10 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    notices = logging.getLogger("mmf")
+    notices.addHandler(handler := logging.StreamHandler())
+    handler.setFormatter(logging.Formatter("mmf: %(message)s"))
+    notices.setLevel(logging.INFO)
     try:
         app(prog_name="mmf")
     except MmfError as error:

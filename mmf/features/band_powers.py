@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit
 
+from mmf.compiled import compiled
 from mmf.features.spectrum import frame_count
 from mmf.lanes import WIDTH, load, spread, store
 from mmf.units import Floats, Integers, Samples
@@ -46,7 +47,7 @@ class BandMeter(NamedTuple):
         return _measure(np.require(samples, _f, "CW"), frames, *self)[:, :frames].T
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _measure(
     samples: Samples,
     frames: int,

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from mmf.audio.telephone import channel_gain
+from mmf.compiled import compiled
 from mmf.features.band_powers import BandMeter
 from mmf.features.etsi import etsi_filters, remove_offset
 from mmf.features.settings import FeatureSettings
@@ -93,9 +93,9 @@ def _tables(settings: FeatureSettings) -> tuple[BandMeter, Floats, Floats]:
     return meter, filters, floor.astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _with_slopes(tracks: Floats, delta_window: int, acceleration_window: int) -> Floats:
-    """Below the rows, their regression slopes over time and the slopes of those, repeating the first and last frames."""
+    """The rows, their regression slopes over time, and the slopes of those. The first and last frames are repeated."""
     count, frames = tracks.shape
     out = np.zeros((3 * count, frames), np.float32)
     padded = np.empty(frames + 2 * max(delta_window, acceleration_window), np.float32)

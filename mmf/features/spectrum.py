@@ -1,8 +1,8 @@
 """Short-time spectra and mel filters."""
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.units import Floats, Hertz, Samples
 
 
@@ -44,7 +44,7 @@ def from_mel(mel: Floats) -> Floats:
     return 700 * np.expm1(mel / 1127)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _windowed_frames(samples: Samples, window: Floats, hop: int, frames: Floats) -> Floats:
     for index in range(len(frames)):
         source, frame = samples[index * hop :], frames[index]
@@ -53,7 +53,7 @@ def _windowed_frames(samples: Samples, window: Floats, hop: int, frames: Floats)
     return frames
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _squared_magnitude(spectra: np.ndarray) -> Floats:
     power = np.empty(spectra.shape, np.float32)
     values, flat = spectra.ravel(), power.ravel()

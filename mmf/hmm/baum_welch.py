@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.gaussians import GaussianMixtures
 from mmf.hmm.forward_backward import forward_backward
 from mmf.hmm.model_set import ModelSet
@@ -113,7 +113,7 @@ def _restrict(model: ModelSet, network: WordNetwork) -> tuple:
     return graph, network.probabilities(model.transitions), gaussians, offsets, np.zeros(len(network.parameters))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _expand(tracks: Floats) -> Floats:
     """From (dimensions, frames): `[x, x², 1]` for each frame, then rows of zeros up to a multiple of `WIDTH`."""
     width, frames = tracks.shape
@@ -126,7 +126,7 @@ def _expand(tracks: Floats) -> Floats:
     return expanded
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_mixtures(scores: Floats, offsets: Integers) -> Floats:
     """The log-sum-exp of each mixture's rows. Unlike recognition, training needs each Gaussian's score too."""
     columns = scores.shape[1]
@@ -142,7 +142,7 @@ def _sum_mixtures(scores: Floats, offsets: Integers) -> Floats:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_moments(
     moments: Floats,
     posteriors: Floats,

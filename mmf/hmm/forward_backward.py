@@ -1,8 +1,8 @@
 """State and arc posteriors in a word network."""
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.hmm.network import Graph
 from mmf.units import Floats
 
@@ -10,7 +10,7 @@ _BEAM = 1e-200  # far wider than HTK's, and above the slow denormal numbers
 _NEGLIGIBLE = 1e-9
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def forward_backward(graph: Graph, probabilities: Floats, log_likelihoods: Floats) -> tuple[float, Floats, Floats]:
     """Return the log-likelihood (−inf if no path fits), the (frames, states) posteriors and each arc's count.
 
@@ -48,7 +48,7 @@ def forward_backward(graph: Graph, probabilities: Floats, log_likelihoods: Float
     return log_likelihood, posteriors, arc_counts
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _forward(graph: Graph, probabilities: Floats, log_likelihoods: Floats) -> tuple[Floats, float]:
     """Row t holds the forward probabilities after t frames, scaled so that the emitting nodes sum to 1."""
     states, sources, targets = graph.states, graph.sources, graph.targets

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.hmm.network import NO_WORD, Graph, WordNetwork
 from mmf.units import Floats, Integers
 
@@ -35,7 +35,7 @@ def viterbi(network: WordNetwork, weights: Floats, log_likelihoods: Floats) -> P
     return Path(score, graph.states[nodes], words)
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@compiled(fastmath={"nnan", "nsz"})
 def _forward(graph: Graph, weights: Floats, log_likelihoods: Floats) -> tuple[Floats, float]:
     """Row t holds each node's best score after t frames, less a running offset that keeps float32 exact enough.
 
@@ -72,7 +72,7 @@ def _forward(graph: Graph, weights: Floats, log_likelihoods: Floats) -> tuple[Fl
     return lattice, offset + lattice[-1, -1]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _trace_back(graph: Graph, weights: Floats, lattice: Floats) -> tuple[Integers, np.ndarray]:
     """The node at each frame, and whether it was entered from a junction."""
     count, frame, node = len(graph.states), len(lattice) - 1, lattice.shape[1] - 1

@@ -75,7 +75,7 @@ class NoiseClassifier:
         )
 
     def classify(self, bands: Bands, noise_frames: Flags) -> NoiseGuess:
-        candidates = np.flatnonzero(noise_frames)
+        (candidates,) = noise_frames.nonzero()
         count = min(self.settings.frames, len(candidates))
         stride = (len(candidates) - 1) / max(count - 1, 1) if self.settings.spread else 1
         chosen = bands.take(candidates[(np.arange(count) * stride).astype(int)])

@@ -6,8 +6,8 @@ Frames of digital silence say nothing about the noise, so they leave the estimat
 """
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.units import Floats, Seconds
 
 _STARTING_FRAMES = 6
@@ -64,7 +64,7 @@ class PresenceTracker:
 TRACKERS: dict[str, type[PresenceTracker | PauseTracker]] = {"presence": PresenceTracker, "pauses": PauseTracker}
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _track_pauses(power: Floats, noise: Floats, heard: int) -> tuple[Floats, int]:
     tracked = np.empty_like(power)
     for index in range(len(power)):
@@ -79,7 +79,7 @@ def _track_pauses(power: Floats, noise: Floats, heard: int) -> tuple[Floats, int
     return tracked, heard
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _track_presence(
     power: Floats,
     noise: Floats,
@@ -114,13 +114,13 @@ def _track_presence(
     return tracked, heard
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _approach(noise: Floats, frame: Floats, rate: float) -> None:
     for k in range(len(frame)):
         noise[k] += rate * (frame[k] - noise[k])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _valleys(noise: Floats, frame: Floats) -> None:
     """The local geometric mean passes under a voice's harmonics. For noise it is e^−γ of the mean."""
     peak = frame.max()
@@ -130,7 +130,7 @@ def _valleys(noise: Floats, frame: Floats) -> None:
         noise[k] = peak * np.exp(around.mean() + np.euler_gamma)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _divergence(frame: Floats, noise: Floats) -> float:
     total = 0.0
     for k in range(1, len(frame)):  # the first bin holds only an offset
@@ -139,7 +139,7 @@ def _divergence(frame: Floats, noise: Floats) -> float:
     return total / (len(frame) - 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _bound(noise: Floats, frame: Floats, bounded: Floats) -> None:
     for k in range(len(frame)):
         bounded[k] = max(noise[k], frame[k] * (_ONE / _WIDEST_RATIO), _SMALLEST_POWER)
