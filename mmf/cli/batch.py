@@ -13,14 +13,14 @@ from mmf.cli.messages import report
 from mmf.errors import AudioError, DataError
 from mmf.formats.inputs import check_unique, read_input
 from mmf.formats.utterance import Utterance
-from mmf.parallel import Workers
+from mmf.parallel import CAN_FORK, Workers
 from mmf.progress import track
 
 Outcome = TypeVar("Outcome")
 
-_TRIAL_SECONDS = 0.2
-_WORTH_WORKERS_SECONDS = 3.0  # starting workers costs about a second
-_CHUNK_SECONDS = 0.5
+_TRIAL_SECONDS = 0.02
+_WORTH_WORKERS_SECONDS = 0.2 if CAN_FORK else 3.0  # a worker that is not forked takes a second to start
+_CHUNK_SECONDS = 0.05 if CAN_FORK else 0.5
 _CLUSTER_CHUNK = 32
 
 
@@ -34,7 +34,7 @@ class Batch:
         read: Callable[[Path, bool], list[Utterance]] = read_input,
     ) -> None:
         self.utterances: list[Utterance] = []
-        self._workers = Workers(jobs, scheduler)
+        self._workers = Workers(jobs, scheduler, CAN_FORK)
         self._failed = False
         for path in inputs:
             try:
