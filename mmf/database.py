@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 
 from mmf import storage
 from mmf.errors import ModelError, check_choice
+from mmf.exemplars import Exemplars
 from mmf.features.settings import FeatureSettings
 from mmf.gaussians import GaussianMixtures
 from mmf.hmm import ModelSet, Topology
-from mmf.network import Network
 from mmf.neural_density import NeuralDensity
 from mmf.noise.classifier import ClassifierSettings, NoiseClassifier
 from mmf.units import Decibels, Floats
@@ -60,7 +60,7 @@ class Database:
     multi_style: ModelSet
     sets: Mapping[Condition, NoisySet] = field(default_factory=dict)
     preprocessing: str | None = None  # the enhancement method that the training audio went through
-    clean: ModelSet | None = None  # from which the sets of a new noise are predicted
+    exemplars: Exemplars | None = None  # on which the models for a new noise are trained
     neural: NeuralDensity | None = None
 
     @property
@@ -78,11 +78,12 @@ class Database:
         arrays |= self.multi_style.to_arrays("multi_style")
         for position, noisy in enumerate(self.sets.values()):
             arrays |= noisy.to_arrays(f"sets/{position}")
-        if self.clean:
-            arrays |= self.clean.to_arrays("clean")
-        networks = {}
+        if self.exemplars:
+            arrays |= self.exemplars.to_arrays()
+        networks: dict[str, bytes] = {}
         if self.neural:
-            arrays["neural/log_priors"], networks["density"] = self.neural.log_priors, self.neural.network.onnx
+            neural_arrays, networks = self.neural.to_contents()
+            arrays, settings["specialists"] = arrays | neural_arrays, list(self.neural.specialists)
         storage.save(folder, KIND, FORMAT_VERSION, storage.Contents(settings, arrays, networks))
 
     @classmethod
@@ -105,10 +106,9 @@ class Database:
             for position, condition in enumerate(settings["sets"])
         }
         multi_style = ModelSet.from_arrays(topology, arrays, "multi_style")
-        clean = ModelSet.from_arrays(topology, arrays, "clean") if "clean/means" in arrays else None
-        onnx = contents.networks.get("density")
-        neural = NeuralDensity(Network(onnx), arrays["neural/log_priors"]) if onnx else None
-        return cls(classifier.features, classifier, multi_style, sets, settings["preprocessing"], clean, neural)
+        exemplars = Exemplars.from_arrays(arrays)
+        neural = NeuralDensity.from_contents(contents, settings.get("specialists", ()))
+        return cls(classifier.features, classifier, multi_style, sets, settings["preprocessing"], exemplars, neural)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from mmf.adaptation import Jacobian
+from mmf.adaptation import Jacobian, interpolate
 from mmf.adaptation.interpolation import PAPER_WEIGHT, check_weight
 from mmf.database import Condition, Database
 from mmf.errors import check_choice
@@ -15,10 +15,10 @@ from mmf.units import Floats
 
 @dataclass(frozen=True)
 class Method:
-    weight: float  # λ, the selected set's share of each density; the multi-style density has the rest
+    weight: float  # λ, the selected model's share of each density; the multi-style density has the rest
     insertion_penalty: float  # in nats a word, tuned on the open benchmark's development split
     adaptation: Literal["jac", "zjac"] | None = None
-    neural: bool = False  # the network stands in the place of the multi-style set
+    neural: bool = False  # the network is the multi-style density, and a noise's specialist is selected
     snr_estimator: str = DETECTOR
 
     def __post_init__(self) -> None:
@@ -32,7 +32,7 @@ METHODS = {
     "zjac": Method(1, 20, "zjac"),
     "interp": Method(PAPER_WEIGHT, 10),
     "paper": Method(PAPER_WEIGHT, 20, "zjac"),
-    "best": Method(0.1, -8, "jac", neural=True, snr_estimator="default"),
+    "best": Method(1, -8, neural=True, snr_estimator="default"),
 }
 
 
@@ -57,13 +57,15 @@ class StateScorer:
 
     def __call__(self, observation: Observation, condition: Condition | None) -> StateScores:
         """With no `condition`, the multi-style density stands alone."""
+        weight = self._method.weight if condition else 0
         if self._neural is None:
             multi_style = self._database.multi_style.densities
-            selected, weight = (
-                (self._selected(observation, condition), self._method.weight) if condition else (multi_style, 0)
-            )
+            selected = self._selected(observation, condition) if condition else multi_style
             return StateScores(interpolated_log_likelihoods(selected, multi_style, weight, observation.features))
-        log_posteriors = self._neural.log_posteriors(observation)
+        noise = condition.noise if condition and weight and condition.noise in self._neural.specialists else None
+        log_posteriors = self._neural.log_posteriors(observation, noise)
+        if noise and weight < 1:
+            log_posteriors = interpolate(log_posteriors, self._neural.log_posteriors(observation), weight)
         return StateScores(self._neural.log_likelihoods(log_posteriors, len(observation.frames)), log_posteriors)
 
     def _selected(self, observation: Observation, condition: Condition) -> GaussianMixtures:

@@ -1,6 +1,8 @@
 """A small network as the multi-style state density."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -8,10 +10,11 @@ from mmf.features.mfcc import log_mel
 from mmf.hmm.model_set import SILENCE_STATES
 from mmf.network import Network
 from mmf.observation import Observation
+from mmf.storage import Contents
 from mmf.units import Floats
 
 FRAMES_A_STEP = 2
-_GAUSSIAN_SCALE = 0.25  # Gaussians overstate their evidence, since neighbouring frames are alike
+_GENERAL, _PRIORS, _WEIGHTS = "density", "neural/log_priors", "neural/weights/"
 
 
 def network_inputs(observation: Observation) -> Floats:
@@ -33,10 +36,13 @@ class NeuralDensity:
 
     network: Network
     log_priors: Floats
+    weights: Mapping[str, Floats] = field(default_factory=dict)  # the network's before rounding, to train on from
+    specialists: Mapping[str, Network] = field(default_factory=dict)  # the network, trained further in one noise
 
-    def log_posteriors(self, observation: Observation) -> Floats:
-        """(classes, steps), with `FRAMES_A_STEP` frames to a step."""
-        return self.network(network_inputs(observation)[None])[0][0]
+    def log_posteriors(self, observation: Observation, noise: str | None = None) -> Floats:
+        """(classes, steps), with `FRAMES_A_STEP` frames to a step; from the specialist of `noise`, if given."""
+        network = self.network if noise is None else self.specialists[noise]
+        return network(network_inputs(observation)[None])[0][0]
 
     def log_likelihoods(self, log_posteriors: Floats, frames: int) -> Floats:
         """(frames, states) of log p(frame | state) / p(frame). The silence states also stand for other speech."""
@@ -45,8 +51,18 @@ class NeuralDensity:
         np.maximum(silence, log_posteriors[-1] - self.log_priors[-2 - SILENCE_STATES // 2], out=silence)
         return np.take(scaled[:-1], np.arange(frames) // FRAMES_A_STEP, axis=1).T
 
-    def rescaled(self, log_likelihoods: Floats) -> Floats:
-        """Bring Gaussian (frames, states) log-likelihoods to the same form, so that the two can be interpolated."""
-        tempered = log_likelihoods.T * np.float32(_GAUSSIAN_SCALE)
-        tempered -= np.logaddexp.reduce(tempered + self.log_priors[:-1, None])
-        return tempered.T
+    def to_contents(self) -> tuple[dict[str, Floats], dict[str, bytes]]:
+        """Its arrays and networks. The specialists are numbered in order, since a noise may have any name."""
+        arrays = {_WEIGHTS + name: each for name, each in self.weights.items()} | {_PRIORS: self.log_priors}
+        networks = {f"specialist{position}": each.onnx for position, each in enumerate(self.specialists.values())}
+        return arrays, {_GENERAL: self.network.onnx, **networks}
+
+    @classmethod
+    def from_contents(cls, contents: Contents, noises: Sequence[str] = ()) -> Self | None:
+        """`noises` are those with a specialist."""
+        if _GENERAL not in contents.networks:
+            return None
+        arrays, networks = contents.arrays, contents.networks
+        weights = {name.removeprefix(_WEIGHTS): each for name, each in arrays.items() if name.startswith(_WEIGHTS)}
+        specialists = {noise: Network(networks[f"specialist{position}"]) for position, noise in enumerate(noises)}
+        return cls(Network(networks[_GENERAL]), arrays[_PRIORS], weights, specialists)

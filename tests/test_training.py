@@ -6,12 +6,16 @@ import pytest
 import soundfile
 
 import mmf
-from mmf.adaptation.vts import add_noise_to_densities
-from mmf.features.mfcc import dct_matrix
-from mmf.features.settings import FeatureSettings
+from mmf.audio import Noise, Speech, add_noise
+from mmf.exemplars import Exemplar, Exemplars
+from mmf.features.mfcc import measure_bands
+from mmf.features.settings import ETSI, FeatureSettings
 from mmf.formats.manifest import read_manifest
-from mmf.gaussians import GaussianMixtures
+from mmf.training import new_noise
+from mmf.training.density.scenes import SPEECH_LEVEL
 from mmf.training.harvest import find_runs
+from mmf.training.remixing import SpectralNoise
+from mmf.training.settings import Listening
 from mmf.training.speech import at_speeds
 from tests import synthetic
 
@@ -62,12 +66,28 @@ def test_word_folders_with_rare_unalignable_and_broken_recordings(cli, toy_corpu
     assert np.array_equal(mmf.FrontEnd(database)(noisy, 8000).audio, mmf.enhance(noisy, 8000, method="dd"))
 
 
-def test_the_network_alone_learns_a_users_words(cli, toy_corpus, tmp_path):
+def test_the_network_learns_a_users_words_and_then_a_new_noise(cli, toy_corpus, tmp_path, monkeypatch):
     arguments = ("--noise", toy_corpus / "noise", "--snr", 10, "--network-steps", 80, "--jobs", 1)
     cli("train", toy_corpus / "train.csv", *arguments, "--out", tmp_path)
     recognizer = mmf.Recognizer.load(tmp_path, interpolation_weight=0, insertion_penalty=5)
     assert recognizer.database.neural is not None
     assert wer(recognizer, read_manifest(toy_corpus / "test.csv")) < 15
+
+    rng = np.random.default_rng(0)
+    siren = (np.sin(np.cumsum(0.7 + 0.4 * np.sin(np.arange(80000) / 900))) + synthetic.noise("white", 10, rng)).astype(
+        "f"
+    )
+    monkeypatch.setattr(new_noise, "_SPECIALIST_STEPS", 30)
+    new_noise.add_noise_type(recognizer.database, "siren", [siren[:48000]]).save(tmp_path)
+    said = [*synthetic.sentences(8, rng)]
+    noisy = [mmf.mix(synthetic.say(words, rng), siren[48000:], 0, 8000) for words in said]
+
+    def errors(weight):
+        chosen = mmf.Recognizer.load(tmp_path, interpolation_weight=weight, insertion_penalty=5)
+        heard = [chosen.decode(chosen.weigh(each, 8000, snr_db=5)) for each in noisy]
+        return mmf.score([" ".join(words) for words in said], [" ".join(w.text for w in each) for each in heard]).errors
+
+    assert errors(1) < errors(0)
 
 
 def test_without_pytorch_training_says_so_and_works(cli, toy_corpus, tmp_path, monkeypatch):
@@ -78,20 +98,29 @@ def test_without_pytorch_training_says_so_and_works(cli, toy_corpus, tmp_path, m
     assert wer(mmf.Recognizer.load(tmp_path / "db"), read_manifest(toy_corpus / "test.csv")) == 0
 
 
-def test_predicted_noisy_means_match_a_simulation():
-    rng, dct = np.random.default_rng(0), dct_matrix(13, 23)
-    mean, noise_mean = rng.normal(size=(2, 39)) * np.tile(0.6 ** np.arange(13), 3) * 3
-    mean[13:], noise_mean[13:] = 0.02 * mean[13:], 0
-    speech, noise = (centre + 0.05 * rng.normal(size=(20000, 39)) for centre in (mean, noise_mean))
+@pytest.mark.parametrize("features", [FeatureSettings(), ETSI])
+def test_mixing_spectra_matches_mixing_audio(features):
+    rng = np.random.default_rng(0)
+    speech = Speech.prepare(synthetic.say(["down", "up", "sideways"] * 3, rng), 8000, "g712")
+    speech = Speech(speech.samples * 10 ** ((SPEECH_LEVEL - speech.level) / 20), SPEECH_LEVEL)
+    noise = Noise.prepare(synthetic.noise("hiss", 20, rng), 8000)
+    remembered = Exemplars.collect([Exemplar(measure_bands(speech.samples, features), [0], (2, 0))])[0]
+    mixed = SpectralNoise(noise.samples, Listening(features)).add_to(remembered.bands, 5, rng)
+    heard = measure_bands(add_noise(speech, noise, 5, rng).samples, features)
+    assert remembered.words == (2, 0)
+    np.testing.assert_allclose(np.log(mixed.mel).mean(axis=0), np.log(heard.mel).mean(axis=0), atol=0.2)
 
-    def added(step):
-        return np.logaddexp(*((part[:, :13] + step * part[:, 13:26]) @ dct for part in (speech, noise))) @ dct.T
 
-    clean = GaussianMixtures(np.ones(1), mean[None], np.full((1, 39), 0.05**2), np.arange(2))
-    predicted = add_noise_to_densities(clean, noise, FeatureSettings()).means[0]
-    np.testing.assert_allclose(
-        predicted[:26], np.r_[added(0).mean(axis=0), (added(1) - added(0)).mean(axis=0)], atol=3e-3
-    )
+def test_recordings_that_are_noisy_already_train_a_database(cli, toy_corpus, tmp_path):
+    rng, rows = np.random.default_rng(1), ["path,text"]
+    for index, words in enumerate(synthetic.sentences(24, rng)):
+        noisy = mmf.mix(synthetic.say(words, rng), synthetic.noise(("rumble", "hiss")[index % 2], 5, rng), 12, 8000)
+        soundfile.write(tmp_path / f"{index}.wav", noisy, 8000)
+        rows.append(f"{index}.wav,{' '.join(words)}")
+    (tmp_path / "noisy.csv").write_text("\n".join(rows))
+    arguments = ("--noise", toy_corpus / "noise", "--snr", 10, "--network-steps", 0, "--jobs", 1)
+    cli("train", tmp_path / "noisy.csv", *arguments, "--out", tmp_path / "db")
+    assert wer(mmf.Recognizer.load(tmp_path / "db"), read_manifest(toy_corpus / "test.csv")) < 5
 
 
 def test_adapt_adds_a_noise_that_is_then_selected(cli, toy_database, tmp_path):

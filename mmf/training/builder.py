@@ -15,14 +15,14 @@ from mmf.parallel import Workers
 from mmf.progress import track
 from mmf.training.density import train_density
 from mmf.training.model_sets import TrainingSet, train_from_flat_start, train_from_seed
-from mmf.training.settings import Listening, Schedule, TrainingSettings
+from mmf.training.remixing import remember
+from mmf.training.settings import Listening, TrainingSettings
 from mmf.training.speech import Example, hear, seeded
 from mmf.training.vocabulary import choose_topology, rare_words
 from mmf.units import Decibels, Hertz, Samples
 
 _LEAST_SECONDS = 1000  # a smaller corpus is mixed several times, with other stretches of noise
 _MOST_COPIES = 10
-_CLEAN_PASSES = 3
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,11 @@ def train_database(
     trained = track((workers or Workers()).map(task, conditions), "Training sets", len(conditions))
     sets = dict(zip(conditions, trained, strict=True))
     listening, neural = settings.listening, None
-    clean = train_clean(examples, multi_style, listening, settings.schedule)
+    exemplars = remember(examples, [], multi_style, listening, settings.seed)
     if settings.network:
         recordings = [np.concatenate(clips) for clips in noises.values()]
         neural = train_density(examples, multi_style, recordings, [], listening, settings.network, settings.seed)
-    database = Database(features, classifier, multi_style, sets, listening.preprocessing, clean, neural)
+    database = Database(features, classifier, multi_style, sets, listening.preprocessing, exemplars, neural)
     return Trained(database, sorted(unaligned), rare_words(examples))
 
 
@@ -92,11 +92,6 @@ def selected_data(
     return TrainingSet(
         topology, hear(list(examples) * copies, noise, condition.snr_db, listening, seeded(seed, condition))
     )
-
-
-def train_clean(examples: Sequence[Example], start: ModelSet, listening: Listening, schedule: Schedule) -> ModelSet:
-    data = TrainingSet(start.topology, hear(examples, None, 0, listening, seeded(0)))
-    return train_from_seed(data, start, schedule, _CLEAN_PASSES).model
 
 
 def _train_condition(

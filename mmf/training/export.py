@@ -1,12 +1,16 @@
 """Turns a PyTorch module into a `Network` that runs without PyTorch."""
 
 import io
+import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from mmf.errors import require
 from mmf.network import Network
+from mmf.units import Floats
 
 
 def export_network(module: Any, examples: Sequence[Any], free_axes: Mapping[int, Sequence[int]]) -> Network:
@@ -20,3 +24,25 @@ def export_network(module: Any, examples: Sequence[Any], free_axes: Mapping[int,
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(module.eval(), tuple(examples), stream, input_names=names, dynamic_axes=axes, dynamo=False)
     return Network(stream.getvalue())
+
+
+def quantise(network: Network, examples: Iterable[Floats]) -> Network:
+    """Eight-bit convolutions, which run nearly twice as fast. `examples` of its one input set the scales."""
+    from onnxruntime import quantization
+
+    feeds = ({"input0": example} for example in examples)
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        source, prepared, quantised = (Path(folder, f"{name}.onnx") for name in ("source", "prepared", "quantised"))
+        source.write_bytes(network.onnx)
+        quantization.quant_pre_process(source, prepared, skip_optimization=True, skip_symbolic_shape=True)
+        quantization.quantize_static(
+            prepared,
+            quantised,
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            quantization.QuantFormat.QOperator,
+            ["Conv", "Relu", "Add", "Reshape"],
+            per_channel=True,
+            reduce_range=True,  # AVX2 adds pairs of products in 16 bits, which whole bytes would overflow
+            activation_type=quantization.QuantType.QUInt8,
+        )
+        return Network(quantised.read_bytes())

@@ -1,59 +1,87 @@
-"""Adds a noise type to a database from the noise's recording alone."""
+"""Trains a database for a noise from the noise's recording alone, on the speech that the database remembers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from mmf.adaptation import Jacobian
-from mmf.adaptation.vts import add_noise_to_densities
-from mmf.database import Condition, Database, NoisySet
-from mmf.errors import ModelError, SettingError
-from mmf.features.mfcc import Bands, measure_bands, static_cepstra, with_deltas
-from mmf.gaussians import GaussianMixtures
+from mmf.audio import Speech
+from mmf.database import Condition, Database
+from mmf.errors import ModelError, SettingError, require
+from mmf.exemplars import Exemplars
+from mmf.network import Network
 from mmf.noise.classifier import NoiseClassifier
-from mmf.observation import level_offset, listen
+from mmf.observation import observe_bands
+from mmf.training.augmentation import vary_noise
+from mmf.training.density import can_train_network
+from mmf.training.density.scenes import SPEECH_LEVEL, Scene, draw_snr, observe_scene
+from mmf.training.model_sets import TrainingSet, train_from_seed
+from mmf.training.remixing import SpectralNoise
+from mmf.training.settings import Listening, Schedule
+from mmf.training.speech import Example, Heard, seeded
 from mmf.units import Decibels, Samples
 
-_LOUD_OVER_ACTIVE: Decibels = 2  # features are relative to the louder speech frames, and SNRs to the active level
+_PASSES, _SPECIALIST_STEPS = 4, 200
+_VARIED_CLIPS, _CLIP_SECONDS = 50, 6
 
 
 def add_noise_type(database: Database, name: str, recordings: Sequence[Samples]) -> Database:
-    """`recordings` are mono, at the database's rate. The new type gets a set at each SNR that the others have."""
-    settings, clean = database.features, database.clean
-    if clean is None or settings.cmvn or settings.log_energy:
-        raise ModelError("this database has no clean set with plain cepstra to adapt from")
+    """`recordings` are mono, at the database's rate.
+
+    The new type gets a set at each SNR that the others have and, if PyTorch is installed, a network of its own.
+    """
     if name in database.classifier.noises:
         raise SettingError(f"the database already knows a noise named {name!r}: give this one another name")
-    added = NoiseClassifier.train({name: recordings}, settings, database.classifier.settings)
-    samples = np.concatenate(recordings)
-    power = measure_bands(samples, settings).telephone_power
-    bands = listen(samples, settings, database.preprocessing).take(power > 1e-6 * power.mean())
-    sets = {
-        Condition(name, snr_db): _predict_set(database, clean.densities, bands, float(power.mean()), snr_db)
-        for snr_db in sorted({condition.snr_db for condition in database.sets})
-    }
-    return replace(database, classifier=database.classifier.joined(added), sets={**database.sets, **sets})
+    added = NoiseClassifier.train({name: recordings}, database.features, database.classifier.settings)
+    samples, sets = np.concatenate(recordings), dict(database.sets)
+    noise, start = SpectralNoise(samples, _listening(database)), database.multi_style
+    for snr_db in sorted({condition.snr_db for condition in database.sets}):
+        data = TrainingSet(start.topology, _heard(database, noise, snr_db, seeded(0, name, snr_db)))
+        sets[Condition(name, snr_db)] = train_from_seed(data, start, Schedule(), _PASSES)
+    neural = database.neural
+    if neural and can_train_network():
+        specialist = train_specialist(database, samples)
+        neural = replace(neural, specialists={**neural.specialists, name: specialist})
+    return replace(database, classifier=database.classifier.joined(added), sets=sets, neural=neural)
 
 
-def _predict_set(database: Database, clean: GaussianMixtures, noise: Bands, power: float, snr_db: Decibels) -> NoisySet:
-    """Half of each state is predicted from clean speech, and half adapted from the nearest trained set.
+def train_specialist(database: Database, recording: Samples) -> Network:
+    """The database's network, trained further in this noise alone."""
+    require("torch", "train")
+    from mmf.training.density.fitting import specialise
 
-    The first half knows how this noise varies, and the second what a linear model misses.
-    """
-    settings, ratio = database.features, 10 ** (-(snr_db + _LOUD_OVER_ACTIVE) / 10)
-    cepstra, speech_means = static_cepstra(noise, power / ratio, settings), clean.means.copy()
-    cepstra[:, 0] += level_offset(ratio, settings)
-    speech_means[:, 0] += level_offset(ratio, settings) - level_offset(0, settings)
-    predicted = add_noise_to_densities(clean.with_means(speech_means), with_deltas(cepstra, settings), settings)
-    heard = cepstra.mean(axis=0)
-    nearest = min(
-        (each for condition, each in database.sets.items() if condition.snr_db == snr_db),
-        key=lambda each: (len(each.model.densities.weights), np.linalg.norm((each.noise_cepstrum - heard)[1:])),
-    )  # sets that were predicted themselves are larger, so they come last
-    adapted = Jacobian(nearest.model.densities, nearest.noise_cepstrum, settings).adapt(heard, zero_level=False)
-    halves = [
-        (np.r_[one[0], other[0]] / 2, np.r_[one[1], other[1]], np.r_[one[2], other[2]])
-        for one, other in zip(predicted.unstack(), adapted.unstack(), strict=True)
-    ]
-    return NoisySet(replace(nearest.model, densities=GaussianMixtures.stack(halves)), heard)
+    if database.neural is None or not database.neural.weights:
+        raise ModelError("this database has no network that can be trained further")
+    exemplars, listening, topology = _exemplars(database), _listening(database), database.multi_style.topology
+    rate, varying = database.features.sample_rate, seeded(0, "varied noise")
+    clips = (vary_noise(recording, _CLIP_SECONDS * rate, rate, varying) for _ in range(_VARIED_CLIPS))
+    noises = [SpectralNoise(clip, listening) for clip in clips if clip.any()]
+    noises += [SpectralNoise(recording, listening)] * _VARIED_CLIPS
+
+    def scene(frames: int, rng: np.random.Generator) -> Scene:
+        bands, classes, words = exemplars[int(rng.integers(len(exemplars)))]
+        noisy = noises[int(rng.integers(len(noises)))].add_to(bands, draw_snr(rng), rng)
+        spoken = tuple(topology.words[word] for word in words)
+        return observe_scene(noisy, classes, spoken, frames, topology, database.features, rng) or scene(frames, rng)
+
+    return specialise(database.neural, scene, exemplars.classes.shape[1], database.multi_style, _SPECIALIST_STEPS, 0)
+
+
+def _heard(database: Database, noise: SpectralNoise, snr_db: Decibels, rng: np.random.Generator) -> Iterator[Heard]:
+    exemplars, topology = _exemplars(database), database.multi_style.topology
+    unheard = Speech(np.empty(0, np.float32), SPEECH_LEVEL)
+    for index in range(len(exemplars)):
+        bands, classes, words = exemplars[index]
+        only_words = words and classes.max() < topology.states
+        if only_words and (observation := observe_bands(noise.add_to(bands, snr_db, rng), database.features)):
+            yield Heard(Example(str(index), tuple(topology.words[word] for word in words), unheard), observation)
+
+
+def _exemplars(database: Database) -> Exemplars:
+    if database.exemplars is None:
+        raise ModelError("this database remembers no speech to train on: build it again with `mmf train`")
+    return database.exemplars
+
+
+def _listening(database: Database) -> Listening:
+    return Listening(database.features, database.preprocessing)

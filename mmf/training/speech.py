@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmf.audio import Noise, Speech, add_noise, resample
+from mmf.features.settings import FeatureSettings
 from mmf.observation import Observation, observe
 from mmf.training.settings import Listening
 from mmf.units import Decibels, Hertz, Samples, amplitude
@@ -16,6 +17,8 @@ USER_SPEEDS = (0.9, 1.0, 1.1)  # at which `mmf train` plays each recording
 _PADDING_SECONDS = (0.15, 0.3)
 _LEVELS: tuple[Decibels, Decibels] = (-30, -22)
 _DITHER: Decibels = -80
+NOISY_SNR: Decibels = 25
+_LEAST_BACKGROUND_FRAMES = 15  # fewer may be the quiet ends of a trimmed word
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,16 @@ def seeded(seed: int, *labels: object) -> np.random.Generator:
 
 
 def prepare_speech(
-    samples: Samples, sample_rate: Hertz, rng: np.random.Generator, channel: str = "g712", name: str = "speech"
+    samples: Samples,
+    sample_rate: Hertz,
+    rng: np.random.Generator,
+    channel: str = "g712",
+    name: str = "speech",
+    *,
+    padded: bool = True,
 ) -> Speech:
     """As the open benchmark has it: filtered, padded with silence, at −26 ± 4 dBov, and dithered."""
-    padding = np.round(rng.uniform(*_PADDING_SECONDS, 2) * sample_rate).astype(int)
+    padding = np.round(rng.uniform(*_PADDING_SECONDS, 2) * sample_rate).astype(int) * padded
     speech = Speech.prepare(np.pad(samples - samples.mean(), padding), sample_rate, channel, name)
     level = rng.uniform(*_LEVELS)
     dither = rng.standard_normal(len(speech.samples), np.float32) * amplitude(_DITHER)
@@ -55,11 +64,23 @@ def at_speeds(
     speeds: Iterable[float],
     seed: int,
     speaker: str | None = None,
+    *,
+    padded: bool = True,
 ) -> list[Example]:
     """One example for each playing speed: a faster one sounds like a smaller speaker."""
     copies = (resample(samples, sample_rate * speed, sample_rate) for speed in speeds)
     rng = seeded(seed, key)
-    return [Example(key, words, prepare_speech(copy, sample_rate, rng, name=key), speaker) for copy in copies]
+    return [
+        Example(key, words, prepare_speech(copy, sample_rate, rng, name=key, padded=padded), speaker) for copy in copies
+    ]
+
+
+def is_noisy(samples: Samples, settings: FeatureSettings) -> bool:
+    """Such a recording is not padded: beside true silence, its background would be learnt as part of its words."""
+    heard = observe(samples, settings)
+    if heard is None or heard.activity.noise.sum() < _LEAST_BACKGROUND_FRAMES:
+        return False
+    return heard.activity.snr_db < NOISY_SNR
 
 
 def hear(

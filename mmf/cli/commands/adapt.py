@@ -24,6 +24,7 @@ def adapt(
     from mmf.database import KIND, Database
     from mmf.errors import naming
     from mmf.formats.inputs import read_noise_types
+    from mmf.training.density import can_train_network
     from mmf.training.new_noise import add_noise_type
 
     exists = bool(storage.check_replaceable(out, KIND))
@@ -33,4 +34,6 @@ def adapt(
         with naming(paths[0]):
             database = add_noise_type(database, name, recordings)
     database.save(out)
+    if database.neural and not can_train_network():
+        report("without PyTorch only `paper` gains, and `best` stays as it was: `pip install '.[train]'` adds it")
     report(f"wrote {out}: its noises are {', '.join(database.classifier.noises)}")

@@ -9,6 +9,7 @@ from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, Jobs, Seed
 
 if TYPE_CHECKING:
+    from mmf.features.settings import FeatureSettings
     from mmf.formats.utterance import Utterance
     from mmf.training.settings import NetworkSettings
     from mmf.training.speech import Example
@@ -65,10 +66,13 @@ def train(
         FrontEnd.train(types, snrs_db=snrs_db, preprocessing=preprocessing, seed=seed).save(out)
         report(f"wrote {out}: a front end for {', '.join(types)}, with no words since no DATA was given")
         return
-    rate = settings.listening.features.sample_rate
-    noises = {name: [AudioFile(path).mono(rate) for path in paths] for name, paths in read_noise_types(noise).items()}
+    features = settings.listening.features
+    noises = {
+        name: [AudioFile(path).mono(features.sample_rate) for path in paths]
+        for name, paths in read_noise_types(noise).items()
+    }
     batch = Batch([data], allow_pipes, 1, read=read_training_data)
-    examples = [each for _, copies in batch.map(partial(_read_examples, rate, seed), "Reading") for each in copies]
+    examples = [each for _, copies in batch.map(partial(_read_examples, features, seed), "Reading") for each in copies]
     if not any(example.words for example in examples):
         if batch.utterances:
             raise DataError(f"{data}: has no usable utterance with words")
@@ -99,20 +103,21 @@ def _network_settings(steps: int | None, examples: "list[Example]") -> "NetworkS
     return NetworkSettings(steps) if steps else NetworkSettings.for_corpus(spoken)
 
 
-def _read_examples(rate: int, seed: int, utterance: "Utterance") -> "list[Example]":
+def _read_examples(features: "FeatureSettings", seed: int, utterance: "Utterance") -> "list[Example]":
     import numpy as np
 
     from mmf.audio.pieces import at_least_shortest
     from mmf.errors import AudioError, DataError
-    from mmf.training.speech import USER_SPEEDS, at_speeds
+    from mmf.training.speech import USER_SPEEDS, at_speeds, is_noisy
     from mmf.training.vocabulary import words_of
 
     if not (words := words_of(utterance.text or "")):
         raise DataError(f"{utterance.path}: has no transcript")
-    source = utterance.open()
+    source, rate = utterance.open(), features.sample_rate
     samples = np.concatenate(list(at_least_shortest(source, rate)))
     if len(samples) > _LONGEST_SECONDS * rate:
         raise AudioError(
             f"{source.name}: longer than {_LONGEST_SECONDS} s: cut it with `segments`, or `start` and `end`"
         )
-    return at_speeds(utterance.id, words, samples, rate, USER_SPEEDS, seed, utterance.speaker)
+    padded = not is_noisy(samples, features)
+    return at_speeds(utterance.id, words, samples, rate, USER_SPEEDS, seed, utterance.speaker, padded=padded)

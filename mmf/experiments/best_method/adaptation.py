@@ -17,7 +17,7 @@ def report_adaptation(recipe: Recipe, runner: Runner, report: Report) -> None:
         conditions = [each for each in recipe.conditions(sets="B") if each.noise == noise]
         recording = recipe.benchmark.training_noise(noise)
         for method in ("paper", "best"):
-            before = recipe.system(method)
+            before = replace(recipe.system(method), database=recipe.best_database())
             after = replace(before, database=Stage(adapted, database=before.database, name=noise, recording=recording))
             outcomes = recipe.evaluate(runner, {"before": before, "after": after}, conditions)
             rates = {name: outcome.pooled().wer for name, outcome in outcomes.items()}

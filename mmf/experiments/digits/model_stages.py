@@ -9,12 +9,12 @@ from mmf.corpora.digits import SAMPLE_RATE
 from mmf.database import Condition, Database, NoisySet
 from mmf.experiments.digits.data_stages import load_examples, load_noise
 from mmf.hmm import ModelSet, Topology
-from mmf.network import Network
 from mmf.neural_density import NeuralDensity
 from mmf.noise.classifier import ClassifierSettings, NoiseClassifier
 from mmf.training import builder, hmmlearn_trainer
 from mmf.training.density import train_density
 from mmf.training.model_sets import train_from_flat_start, train_from_seed
+from mmf.training.remixing import remember
 from mmf.training.settings import Listening, NetworkSettings, Schedule
 from mmf.training.vocabulary import choose_topology
 from mmf.units import Decibels, Floats
@@ -68,14 +68,15 @@ def selected_set(
     _save_set(out, start.topology, noisy.to_arrays("set"))
 
 
-def clean_set(out: Path, speech: Sequence[Path], multi_style: Path, listening: Listening, schedule: Schedule) -> None:
-    model = builder.train_clean(load_examples(speech), load_set(multi_style), listening, schedule)
-    _save_set(out, model.topology, model.to_arrays("set"))
+def add_exemplars(out: Path, database: Path, speech: Sequence[Path], other_speech: Sequence[Path], seed: int) -> None:
+    plain = Database.load(database)
+    listening = Listening(plain.features, plain.preprocessing)
+    exemplars = remember(load_examples(speech), load_examples(other_speech), plain.multi_style, listening, seed)
+    replace(plain, exemplars=exemplars).save(out)
 
 
 def add_network(out: Path, database: Path, network: Path) -> None:
-    contents = storage.load(network, _NETWORK, 1)
-    neural = NeuralDensity(Network(contents.networks["density"]), contents.arrays["log_priors"])
+    neural = NeuralDensity.from_contents(storage.load(network, _NETWORK, 1))
     replace(Database.load(database), neural=neural).save(out)
 
 
@@ -91,9 +92,7 @@ def network(
 ) -> None:
     recordings, others = [load_noise(folder) for folder in noises], load_examples(other_speech)
     neural = train_density(load_examples(speech), load_set(multi_style), recordings, others, listening, settings, seed)
-    storage.save(
-        out, _NETWORK, 1, storage.Contents({}, {"log_priors": neural.log_priors}, {"density": neural.network.onnx})
-    )
+    storage.save(out, _NETWORK, 1, storage.Contents({}, *neural.to_contents()))
 
 
 def gather(
@@ -104,7 +103,6 @@ def gather(
     listening: Listening,
     classifier: ClassifierSettings,
     seed: int,
-    clean: Path | None,
 ) -> None:
     recordings = {name: [load_noise(folder)] for name, folder in noises.items()}
     Database(
@@ -113,7 +111,6 @@ def gather(
         load_set(multi_style),
         {condition: NoisySet.from_arrays(*_load(folder), "set") for condition, folder in sets.items()},
         preprocessing=listening.preprocessing,
-        clean=load_set(clean) if clean else None,
     ).save(out)
 
 

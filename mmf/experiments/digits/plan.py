@@ -74,8 +74,6 @@ class DigitRecipe:
 
     def database(self, conditions: Iterable[Condition] | None = None, multi_style: Stage | None = None) -> Stage:
         """By default, the paper's: every known noise at every training SNR."""
-        paper, speech = conditions is None, self.benchmark.training_speech()
-        clean = {"speech": speech, "multi_style": self.multi_style_set(), "listening": self.training.listening}
         if conditions is None:
             conditions = [Condition(noise, float(snr)) for noise in self.known_noises for snr in self.training.snrs_db]
         return Stage(
@@ -86,24 +84,25 @@ class DigitRecipe:
             listening=self.training.listening,
             seed=self.training.seed,
             classifier=self.training.classifier,
-            clean=Stage(model_stages.clean_set, **clean, schedule=self.training.schedule) if paper else None,
         )
 
     def best_database(self) -> Stage:
-        """The paper's database with the network, if `training.network` asks for one."""
-        if self.training.network is None:
-            return self.database()
+        """All that `mmf train` builds: the paper's database, with exemplars and any `training.network`."""
+        benchmark, training = self.benchmark, self.training
+        speech = {"speech": benchmark.network_speech(), "other_speech": benchmark.other_speech()}
+        database = Stage(model_stages.add_exemplars, database=self.database(), **speech, seed=training.seed)
+        if training.network is None:
+            return database
         network = Stage(
             model_stages.network,
-            speech=self.benchmark.network_speech(),
-            other_speech=self.benchmark.other_speech(),
-            noises=[self.benchmark.training_noise(name) for name in self.benchmark.network_noises()],
+            **speech,
+            noises=[benchmark.training_noise(name) for name in benchmark.network_noises()],
             multi_style=self.multi_style_set(),
-            listening=self.training.listening,
-            settings=self.training.network,
-            seed=self.training.seed,
+            listening=training.listening,
+            settings=training.network,
+            seed=training.seed,
         )
-        return Stage(model_stages.add_network, database=self.database(), network=network)
+        return Stage(model_stages.add_network, database=database, network=network)
 
     def _from_flat_start(self, speech: list[Stage], noises: Sequence[str] = ()) -> Stage:
         arguments = {

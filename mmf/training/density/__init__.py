@@ -10,6 +10,7 @@ from mmf.hmm import ModelSet
 from mmf.neural_density import NeuralDensity
 from mmf.training import augmentation
 from mmf.training.density.scenes import SceneMaker
+from mmf.training.events import random_event_noise
 from mmf.training.settings import Listening, NetworkSettings
 from mmf.training.speech import Example, seeded
 from mmf.units import Hertz, Samples
@@ -38,9 +39,34 @@ def train_density(
     require("torch", "train")
     from mmf.training.density.fitting import fit_density
 
-    voices = [example.speech.samples for example in other_speech or examples]
-    pool = _noise_pool(noises, voices, listening.features.sample_rate, settings, seeded(seed, "noise pool"))
-    return fit_density(SceneMaker(examples, aligner, pool, other_speech, listening, settings), aligner, settings, seed)
+    return fit_density(
+        scene_maker(examples, aligner, noises, other_speech, listening, settings, seed), aligner, settings, seed
+    )
+
+
+def scene_maker(
+    examples: Sequence[Example],
+    aligner: ModelSet,
+    noises: Sequence[Samples],
+    other_speech: Sequence[Example],
+    listening: Listening,
+    settings: NetworkSettings,
+    seed: int,
+) -> SceneMaker:
+    rate, rng = listening.features.sample_rate, seeded(seed, "noise pool")
+    spoken = (example.speech.samples for example in other_speech or examples)
+    voices = [np.resize(samples, max(len(samples), 2 * rate)) for samples in spoken]
+    count = min(settings.steps // 3, 2000) if settings.noises == "any" else 0
+    length = _CLIP_SECONDS * rate
+    events = [
+        random_event_noise(length, rate, rng)
+        if index % 2
+        else augmentation.speech_like_noise(length, rate, rng, noises, voices)
+        for index in range(count)
+    ]
+    prepared = [Noise.prepare(samples, rate, "g712") for samples in events if samples.any()]
+    pool = _noise_pool(noises, voices, rate, settings, rng)
+    return SceneMaker(examples, aligner, pool, prepared, other_speech, listening, settings)
 
 
 def _noise_pool(
@@ -52,7 +78,6 @@ def _noise_pool(
 ) -> list[Noise]:
     unchanged = [Noise.prepare(samples, rate, "g712") for samples in recordings]
     length, count = _CLIP_SECONDS * rate, min(settings.steps // 2, 2000)
-    long_voices = [np.resize(samples, max(len(samples), 2 * rate)) for samples in voices]
 
     def clip(index: int) -> Noise:
         if settings.noises == "given" or rng.random() < _UNCHANGED_SHARE:
@@ -61,7 +86,7 @@ def _noise_pool(
             samples = augmentation.vary_noise(recordings[index % len(recordings)], length, rate, rng)
         else:
             draw = augmentation.speech_like_noise if rng.random() < 0.35 else augmentation.random_noise
-            samples = draw(length, rate, rng, recordings, long_voices)
+            samples = draw(length, rate, rng, recordings, voices)
         return Noise.prepare(samples, rate, "g712") if samples.any() else unchanged[0]
 
     return [clip(index) for index in range(max(count, len(recordings)))]

@@ -8,16 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from mmf.audio import Noise, Speech, add_noise
-from mmf.hmm import ModelSet, transcript_network, viterbi
+from mmf.features.mfcc import Bands
+from mmf.features.settings import FeatureSettings
+from mmf.hmm import ModelSet, Topology, transcript_network, viterbi
 from mmf.neural_density import network_inputs
 from mmf.observation import PADDING_FRAMES, listen, observe, observe_bands
 from mmf.training.augmentation import change_speed, log_uniform, reverberate
 from mmf.training.settings import Listening, NetworkSettings
-from mmf.training.speech import Example
-from mmf.units import Floats, Integers, Samples, amplitude
+from mmf.training.speech import NOISY_SNR, Example
+from mmf.units import Decibels, Floats, Integers, Samples, amplitude
 
-_LEVEL = -26
-_EMPTY_SHARE, _OTHER_SPEECH_SHARE, _CLEAN_SHARE, _ROOM_SHARE = 0.06, 0.1, 0.1, 0.15
+SPEECH_LEVEL = -26
+_EMPTY_SHARE, _EVENT_SHARE, _OTHER_SPEECH_SHARE = 0.04, 0.07, 0.12  # of all scenes
+_INTERRUPTED_SHARE, _CLEAN_SHARE, _ROOM_SHARE = 0.06, 0.1, 0.15
+_TRIMMED_SHARE, _TRIMMED_FRAMES = 0.35, 100  # of the scenes this short
+_TRIMMED_CLEAN_SHARE = 0.6
+_REVERSED_SHARE = 0.25  # of other speech, which then holds sounds that no recording has
 _SHORTEST_WORD_HOPS = 20
 _SNRS_DB = (-4, 22)
 
@@ -26,6 +32,7 @@ class Aligned(NamedTuple):
     hops: Samples  # (hops, samples a hop), at the common level
     states: Integers  # one a hop
     words: list[tuple[str, int, int]]  # with the first hop, and the hop after the last
+    background: Samples  # the hops between its words, if the recording is noisy
 
 
 class Scene(NamedTuple):
@@ -35,7 +42,7 @@ class Scene(NamedTuple):
 
 
 def align(example: Example, model: ModelSet, listening: Listening) -> Aligned | None:
-    samples, hop = example.speech.samples * amplitude(_LEVEL - example.speech.level), listening.features.hop
+    samples, hop = example.speech.samples * amplitude(SPEECH_LEVEL - example.speech.level), listening.features.hop
     observation = observe(samples, listening.features, listening.preprocessing)
     if observation is None:
         return None
@@ -44,7 +51,10 @@ def align(example: Example, model: ModelSet, listening: Listening) -> Aligned | 
     if path is None:
         return None
     hops = samples[hop : len(samples) // hop * hop].reshape(-1, hop)  # a frame's centre lies in its second hop
-    return Aligned(hops[observation.frames], path.states, path.words)
+    hops = hops[observation.frames]
+    pauses = hops[path.states >= model.topology.silence_states.start]
+    noisy = len(pauses) and np.quantile(np.square(pauses).mean(axis=1), 0.25) > amplitude(SPEECH_LEVEL - NOISY_SNR) ** 2
+    return Aligned(hops, path.states, path.words, pauses if noisy else pauses[:0])
 
 
 class SceneMaker:
@@ -53,11 +63,15 @@ class SceneMaker:
         examples: Sequence[Example],
         model: ModelSet,
         noises: Sequence[Noise],
+        events: Sequence[Noise],
         other_speech: Sequence[Example],
         listening: Listening,
         settings: NetworkSettings,
     ) -> None:
         self._noises, self._other_speech, self._listening, self._settings = noises, other_speech, listening, settings
+        self._events, self._topology = events, model.topology
+        lengths = np.array([len(example.speech.samples) for example in other_speech])
+        self._other_shares = lengths / max(lengths.sum(), 1)
         self._silence, self._other = model.topology.silence_states[1], model.topology.states
         speakers: dict[str | None, list[tuple[Aligned, int]]] = defaultdict(list)
         ids: dict[str | None, set[tuple[str, int]]] = defaultdict(set)
@@ -66,53 +80,72 @@ class SceneMaker:
                 speakers[example.speaker] += [(aligned, position) for position in range(len(aligned.words))]
                 ids[example.speaker] |= {(example.id, position) for position in range(len(aligned.words))}
         self._speakers = list(speakers.values())
-        shares = np.sqrt(
-            [len(ids[speaker]) for speaker in speakers]
-        )  # a few talkative speakers must not outweigh the many
+        # A few talkative speakers must not outweigh the many.
+        shares = np.sqrt([len(ids[speaker]) for speaker in speakers])
         self._shares = shares / shares.sum()
 
     def scene(self, frames: int, rng: np.random.Generator) -> Scene:
+        trimmed = frames <= _TRIMMED_FRAMES and rng.random() < _TRIMMED_SHARE
+        samples, classes, words, noises = self.sound(frames - 2 * PADDING_FRAMES, rng, trimmed=trimmed)
+        snr_db = draw_snr(rng, _TRIMMED_CLEAN_SHARE if trimmed else _CLEAN_SHARE * samples.any())
+        mixture = add_noise(Speech(samples, SPEECH_LEVEL), noises[int(rng.integers(len(noises)))], snr_db, rng)
+        features, channels = self._listening.features, rng if self._settings.perturb else None
+        bands = listen(mixture.samples, features, self._listening.preprocessing)
+        return observe_scene(bands, classes, words, frames, self._topology, features, channels) or self.scene(
+            frames, rng
+        )
+
+    def sound(
+        self, frames: int, rng: np.random.Generator, *, trimmed: bool = False
+    ) -> tuple[Samples, Integers, tuple[str, ...], Sequence[Noise]]:
+        """Clean samples, each frame's class, the words, and the noises to hear them in. `trimmed` ones are shorter."""
         features, perturb = self._listening.features, self._settings.perturb
         speed = log_uniform(rng, 0.86, 1.18) if perturb else 1  # it moves the formants too, as another voice would
-        count = frames - 2 * PADDING_FRAMES
-        hops, classes, words = self._speech(int(count * speed), rng)
-        samples = np.concatenate(
-            (np.zeros(features.hop, np.float32), hops.ravel(), np.zeros(4 * features.frame, np.float32))
-        )
-        samples = (change_speed(samples, speed) if perturb else samples)[: (count - 1) * features.hop + features.frame]
+        hops, classes, words, noises = self._content(int(frames * speed), rng)
+        if trimmed and words:
+            first, last = np.flatnonzero(classes < self._topology.silence_states.start)[[0, -1]]
+            hops, classes = hops[first : last + 1], classes[first : last + 1]
+            frames = min(max(int(len(hops) / speed), 1), frames)
+        samples = np.pad(hops.ravel(), (features.hop, 4 * features.frame))
+        samples = (change_speed(samples, speed) if perturb else samples)[: (frames - 1) * features.hop + features.frame]
         if perturb and rng.random() < _ROOM_SHARE:
             samples = reverberate(samples, features.sample_rate, rng)
-        bands = listen(self._in_noise(samples, bool(words), rng), features, self._listening.preprocessing)
-        if perturb:
-            bands = replace(bands, mel=bands.mel * _channel(features.filters, rng))
-        observation = observe_bands(bands, features)
-        if observation is None:
-            return self.scene(frames, rng)
-        heard = observation.frames[observation.padding : len(observation.frames) - observation.padding]
-        positions = np.clip(((heard + 1.25) * speed - 1).astype(int), 0, len(classes) - 1)
-        labels = np.full(frames, self._silence)
-        labels[observation.padding :][: len(heard)] = classes[positions]
-        # Whichever way it ends, its last frames are background, and repeats of them fill the batch's length.
-        inputs, last = network_inputs(observation), len(observation.frames) - 1
-        columns = np.concatenate((np.arange(last + 1), last - np.arange(frames - last - 1) % PADDING_FRAMES))
-        return Scene(inputs[:, :, columns], labels, words)
+        positions = np.clip(((np.arange(frames) + 1.25) * speed - 1).astype(int), 0, len(classes) - 1)
+        return samples, classes[positions], words, noises
 
-    def _speech(self, length: int, rng: np.random.Generator) -> tuple[Samples, Integers, tuple[str, ...]]:
-        """`length` hops: runs of one speaker's words with pauses among them, other speech, or nothing."""
-        hop = self._listening.features.hop
-        hops, classes = np.zeros((length, hop), np.float32), np.full(length, self._silence)
-        draw = rng.random()
+    def _content(
+        self, length: int, rng: np.random.Generator
+    ) -> tuple[Samples, Integers, tuple[str, ...], Sequence[Noise]]:
+        """`length` hops of words, other speech, both or nothing, and the noises to hear them in."""
+        hops = np.zeros((length, self._listening.features.hop), np.float32)
+        classes, draw = np.full(length, self._silence), rng.random()
         if draw < _EMPTY_SHARE:
-            return hops, classes, ()
-        if self._other_speech and draw < _EMPTY_SHARE + _OTHER_SPEECH_SHARE:
-            speech = self._other_speech[int(rng.integers(len(self._other_speech)))].speech
-            first = int(rng.integers(max(len(speech.samples) - hops.size, 0) + 1))
-            stretch = speech.samples[first : first + hops.size]
-            hops.ravel()[: len(stretch)] = stretch * amplitude(_LEVEL - speech.level)
-            classes[np.square(hops).mean(axis=1) > amplitude(_LEVEL - 20) ** 2] = self._other
-            return hops, classes, ()
+            return hops, classes, (), self._noises
+        if self._events and draw < _EMPTY_SHARE + _EVENT_SHARE:
+            return hops, classes, (), self._events
+        if self._other_speech and draw > 1 - _OTHER_SPEECH_SHARE:
+            self._add_other_speech(hops, classes, rng)
+            return hops, classes, (), self._noises
+        spoken = slice(None)
+        if self._other_speech and rng.random() < _INTERRUPTED_SHARE:
+            cut = int(rng.integers(length // 3, 2 * length // 3))
+            spoken, other = (slice(cut), slice(cut, None))[:: rng.choice([1, -1])]
+            self._add_other_speech(hops[other], classes[other], rng)
+        return hops, classes, self._add_words(hops[spoken], classes[spoken], rng), self._noises
+
+    def _add_other_speech(self, hops: Samples, classes: Integers, rng: np.random.Generator) -> None:
+        speech = self._other_speech[int(rng.choice(len(self._other_speech), p=self._other_shares))].speech
+        first = int(rng.integers(max(len(speech.samples) - hops.size, 0) + 1))
+        stretch = speech.samples[first : first + hops.size][:: -1 if rng.random() < _REVERSED_SHARE else 1]
+        hops.ravel()[: len(stretch)] = stretch * amplitude(SPEECH_LEVEL - speech.level)
+        classes[np.square(hops).mean(axis=1) > amplitude(SPEECH_LEVEL - 20) ** 2] = self._other
+
+    def _add_words(self, hops: Samples, classes: Integers, rng: np.random.Generator) -> tuple[str, ...]:
+        """Runs of one speaker's words, with pauses among them."""
+        length = len(hops)
         tokens = self._speakers[rng.choice(len(self._speakers), p=self._shares)]
         words: list[str] = []
+        background = None
         filled = int(rng.integers(min(length // 4, 45) + 1)) if rng.random() < 0.85 else 0
         for _ in range(length // 20):
             if length - filled < _SHORTEST_WORD_HOPS:
@@ -127,13 +160,39 @@ class SceneMaker:
                 classes[filled:end] = aligned.states[first:last]
                 words += run
                 filled = end + (int(rng.exponential(25)) if rng.random() < 0.3 else 0)
-        return hops, classes, tuple(words)
+            if run and len(aligned.background):
+                background = aligned.background
+        if background is not None:  # or the network would learn that words begin where noise does
+            gaps = ~hops.any(axis=1)
+            hops[gaps] = np.resize(background, (gaps.sum(), hops.shape[1]))
+        return tuple(words)
 
-    def _in_noise(self, samples: Samples, has_words: bool, rng: np.random.Generator) -> Samples:
-        clean = has_words and rng.random() < _CLEAN_SHARE
-        snr_db = rng.uniform(25, 55) if clean else rng.uniform(*_SNRS_DB)
-        noise = self._noises[int(rng.integers(len(self._noises)))]
-        return add_noise(Speech(samples, _LEVEL), noise, snr_db, rng).samples
+
+def draw_snr(rng: np.random.Generator, clean_share: float = _CLEAN_SHARE) -> Decibels:
+    return rng.uniform(25, 55) if rng.random() < clean_share else rng.uniform(*_SNRS_DB)
+
+
+def observe_scene(
+    bands: Bands,
+    classes: Integers,
+    words: tuple[str, ...],
+    frames: int,
+    topology: Topology,
+    features: FeatureSettings,
+    channels: np.random.Generator | None,
+) -> Scene | None:
+    """`frames` of the network's input, through a channel drawn from `channels`. None for digital silence."""
+    if channels:
+        bands = replace(bands, mel=bands.mel * _channel(features.filters, channels))
+    if (observation := observe_bands(bands, features)) is None:
+        return None
+    heard = observation.frames[observation.padding : len(observation.frames) - observation.padding]
+    labels = np.full(frames, topology.silence_states[1])
+    labels[observation.padding :][: len(heard)] = classes[heard]
+    # Whichever way it ends, its last frames are background, and repeats of them fill the batch's length.
+    inputs, last = network_inputs(observation), len(observation.frames) - 1
+    columns = np.concatenate((np.arange(last + 1), last - np.arange(frames - last - 1) % PADDING_FRAMES))
+    return Scene(inputs[:, :, columns], labels, words)
 
 
 def _run(aligned: Aligned, position: int, count: int, before: int, after: int, room: int) -> tuple[int, int, list[str]]:
