@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmf.adaptation import Jacobian
 from mmf.audio import Speech
-from mmf.database import Condition, Database
+from mmf.database import Condition, Database, NoisySet
 from mmf.errors import ModelError, SettingError, require
 from mmf.exemplars import Exemplars
+from mmf.gaussians import GaussianMixtures
 from mmf.network import Network
 from mmf.noise.classifier import NoiseClassifier
 from mmf.observation import observe_bands
@@ -21,7 +23,7 @@ from mmf.training.settings import Listening, Schedule
 from mmf.training.speech import Example, Heard, seeded
 from mmf.units import Decibels, Samples
 
-_PASSES, _SPECIALIST_STEPS = 4, 200
+_PASSES, _SPECIALIST_STEPS = 2, 200
 _VARIED_CLIPS, _CLIP_SECONDS = 50, 6
 
 
@@ -37,7 +39,8 @@ def add_noise_type(database: Database, name: str, recordings: Sequence[Samples])
     noise, start = SpectralNoise(samples, _listening(database)), database.multi_style
     for snr_db in sorted({condition.snr_db for condition in database.sets}):
         data = TrainingSet(start.topology, _heard(database, noise, snr_db, seeded(0, name, snr_db)))
-        sets[Condition(name, snr_db)] = train_from_seed(data, start, Schedule(), _PASSES)
+        trained = train_from_seed(data, start, Schedule(), _PASSES)
+        sets[Condition(name, snr_db)] = _steadied(trained, database, snr_db)
     neural = database.neural
     if neural and can_train_network():
         specialist = train_specialist(database, samples)
@@ -65,6 +68,23 @@ def train_specialist(database: Database, recording: Samples) -> Network:
         return observe_scene(noisy, classes, spoken, frames, topology, database.features, rng) or scene(frames, rng)
 
     return specialise(database.neural, scene, exemplars.classes.shape[1], database.multi_style, _SPECIALIST_STEPS, 0)
+
+
+def _steadied(trained: NoisySet, database: Database, snr_db: Decibels) -> NoisySet:
+    """Give half of each state to the nearest set after JAC, which has heard far more speech than the exemplars hold."""
+    heard = trained.noise_cepstrum
+    nearest = min(
+        (each for condition, each in database.sets.items() if condition.snr_db == snr_db),
+        key=lambda each: (len(each.model.densities.weights), np.linalg.norm((each.noise_cepstrum - heard)[1:])),
+    )  # sets that were added like this one are larger, so they come last
+    adapted = Jacobian(nearest.model.densities, nearest.noise_cepstrum, database.features).adapt(
+        heard, zero_level=False
+    )
+    halves = [
+        (np.r_[one[0], other[0]] / 2, np.r_[one[1], other[1]], np.r_[one[2], other[2]])
+        for one, other in zip(trained.model.densities.unstack(), adapted.unstack(), strict=True)
+    ]
+    return NoisySet(replace(nearest.model, densities=GaussianMixtures.stack(halves)), heard)
 
 
 def _heard(database: Database, noise: SpectralNoise, snr_db: Decibels, rng: np.random.Generator) -> Iterator[Heard]:
