@@ -1,6 +1,8 @@
 import contextlib
 import os
 import struct
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 from unittest import mock
@@ -192,6 +194,20 @@ def test_a_failed_write_leaves_the_old_archive(tmp_path):
     with pytest.raises(DataError, match="twice"):
         write_features(tmp_path / "f.ark", [("x", [[1]]), ("x", [[2]])])
     assert_same(read_features(tmp_path / "f.scp"), MATRICES)
+
+
+def test_a_full_disk_never_gives_a_truncated_compressed_matrix():
+    pytest.importorskip("kaldi_native_io")
+    script = """if True:
+        import resource, signal, numpy
+        from mmf.formats.matrices import encode_matrix
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        encode_matrix(numpy.eye(20), compress=True)
+    """
+    assert (
+        "is full or unwritable" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    )
 
 
 def test_ids_never_lead_out_of_the_folder(cli, tmp_path):

@@ -101,7 +101,7 @@ class _Analyser:
         size = 1 << (self.frame - 1).bit_length() if options.round_to_power_of_two else self.frame
         high = options.high_freq if options.high_freq > 0 else rate / 2 + options.high_freq
         if not 0 <= options.low_freq < high <= rate / 2:
-            raise SettingError(f"low_freq and high_freq must rise, from 0 to {rate / 2:g} Hz at most")
+            raise SettingError(f"for audio at {rate} Hz, low_freq and high_freq must rise within 0 to {rate / 2:g} Hz")
         filters = mel_filters(options.num_mel_bins, options.low_freq, high, size, rate)
         angles = np.linspace(0, 2 * np.pi, self.frame)
         self.window = window = _WINDOWS[options.window_type](angles, options.blackman_coeff).astype(np.float32)

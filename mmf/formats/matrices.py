@@ -3,6 +3,7 @@
 Sizes are checked against the file before anything is allocated. Kaldi's own reader trusts them, and so do its bindings.
 """
 
+import io
 import struct
 import tempfile
 from collections.abc import Iterator
@@ -118,6 +119,11 @@ def _compressed(values: Floats) -> bytes:
     if not np.abs(values).max() < 1e37:
         raise DataError("infinite values and NaN cannot be compressed")
     with tempfile.TemporaryDirectory() as folder:  # the library writes only to files
-        with native.CompressedMatrixWriter(f"ark:{folder}/one") as writer:
-            writer["k"] = np.ascontiguousarray(values)
-        return Path(folder, "one").read_bytes().removeprefix(b"k ")
+        try:
+            with native.CompressedMatrixWriter(f"ark:{folder}/one") as writer:
+                writer["k"] = np.ascontiguousarray(values)
+            content = Path(folder, "one").read_bytes().removeprefix(b"k ")
+            read_matrix(io.BytesIO(content), len(content))  # it does not report a write that fails on closing
+        except (RuntimeError, DataError) as error:
+            raise DataError(f"cannot be compressed, since {tempfile.gettempdir()} is full or unwritable") from error
+    return content
