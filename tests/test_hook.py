@@ -38,11 +38,11 @@ class Blocks(Source):
 
 
 @pytest.mark.parametrize(
-    ("noise", "shares"), [("highway", [0.2, 0.2, 0.35, 0.63, 0.89, 1]), ("crowd", [0.25, 0.25, 0.45, 0.79, 1, 1])]
+    ("noise", "shares"), [("highway", [0.2, 0.2, 0.5, 0.6, 0.8, 1]), ("crowd", [0.2, 0.32, 0.54, 0.8, 1, 1])]
 )
 def test_the_rule_gives_the_documented_shares(noise, shares):
     assert noise in mmf.Database.load().classifier.noises
-    found = [input_share(Environment(noise, snr_db=snr_db)) for snr_db in (-10, 0, 5, 10, 13, 14)]
+    found = [input_share(Environment(noise, snr_db=snr_db)) for snr_db in (-10, 0, 5, 10, 12, 14)]
     assert found == pytest.approx(shares, abs=0.005)
 
 
@@ -53,7 +53,7 @@ def test_quiet_speech_is_untouched():
 def test_noisy_speech_is_enhanced_and_gets_some_input_back():
     ((_, environment, share),) = decide(NOISY, RATE)
     assert environment == mmf.FrontEnd.load().analyze(NOISY, RATE)
-    assert 0 < share < 0.6
+    assert 0 < share < 0.8
     np.testing.assert_allclose(for_asr(NOISY, RATE), share * NOISY + (1 - share) * mmf.enhance(NOISY, RATE), atol=1e-6)
 
 
@@ -67,7 +67,7 @@ def test_the_decision_follows_the_noise_and_never_jumps():
     shares = [each.input_share for each in decide(audio, RATE)]
     assert shares == [shares[1]] * 3 + [1] * 3
     prepared, enhanced = for_asr(audio, RATE), mmf.enhance(audio, RATE)
-    assert rms_level(prepared[: len(HISS)]) < rms_level(HISS) - 4
+    assert rms_level(prepared[: len(HISS)]) < rms_level(HISS) - 2
     np.testing.assert_array_equal(prepared[-2 * len(HISS) :], audio[-2 * len(HISS) :])
     apart = abs(audio - enhanced) > 1e-3
     realised = (prepared - enhanced)[apart] / (audio - enhanced)[apart]

@@ -17,7 +17,7 @@ from mmf.enhancement import enhance_blocks
 from mmf.enhancement.stream import join_blocks
 from mmf.errors import AudioError, SettingError
 from mmf.frontend import Environment, FrontEnd
-from mmf.units import Decibels, Hertz, Samples, Seconds, amplitude
+from mmf.units import Decibels, Hertz, Samples, Seconds
 
 Rule: TypeAlias = Callable[[Environment], float]
 
@@ -26,9 +26,9 @@ _FADE: Seconds = 0.25
 _USUAL_RATE: Hertz = 16_000
 
 # Chosen from recipes/asr-hook-development.toml. wav2vec2 would take less of the input, and Whisper more.
-_ENOUGH_SNR: Decibels = 14
-_ENOUGH_SNR_IN_A_CROWD: Decibels = 12  # the enhancer is least sure which sound to keep among other voices
-_LOWEST_TUNED_SNR: Decibels = 0
+_SNRS: tuple[Decibels, ...] = (0, 5, 10, 14)
+_SHARES = (0.2, 0.5, 0.6, 1)
+_CROWD_MARGIN: Decibels = 2  # among other voices, the enhancer is least sure which sound to keep
 
 
 class Stretch(NamedTuple):
@@ -40,11 +40,10 @@ class Stretch(NamedTuple):
 
 
 def input_share(environment: Environment) -> float:
-    """The default rule: remove just enough noise to reach an SNR at which more enhancement stops paying."""
-    enough = _ENOUGH_SNR_IN_A_CROWD if environment.noise == "crowd" else _ENOUGH_SNR
-    if environment.snr_db is None or environment.snr_db >= enough:
+    """The default rule: the quieter the noise, the more of the input comes back, and a crowd counts as quieter."""
+    if environment.snr_db is None:
         return 1.0
-    return amplitude(max(environment.snr_db, _LOWEST_TUNED_SNR) - enough)
+    return float(np.interp(environment.snr_db + _CROWD_MARGIN * (environment.noise == "crowd"), _SNRS, _SHARES))
 
 
 def decide(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = input_share) -> list[Stretch]:
