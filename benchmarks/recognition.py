@@ -11,7 +11,7 @@ import itertools
 import shutil
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import jiwer
@@ -125,13 +125,17 @@ def training(work: Path, kaldi: Path) -> list[Row]:
     ]
 
 
-def decoding(work: Path, kaldi: Path) -> list[Row]:
-    test = test_data(work)
+def kaldi_model(work: Path, kaldi: Path) -> Path:
     if not (work / "kaldi/HCLG.fst").exists():
         run(kaldi, "train", training_data(work), work / "kaldi")
+    return work / "kaldi"
+
+
+def decoding(work: Path, kaldi: Path) -> list[Row]:
+    test = test_data(work)
     seconds = sum(soundfile.info(each.path).duration for each in read_input(test))
     run(*MMF, "demo")  # compiles
-    runs = {"Kaldi, BEAM=6": run(kaldi, "decode", test, work / "kaldi", BEAM="6")}
+    runs = {"Kaldi, BEAM=6": run(kaldi, "decode", test, kaldi_model(work, kaldi), BEAM="6")}
     for method in ("mtr", "paper", "best"):
         runs[method] = run(*MMF, "recognize", test, "--method", method, "--jobs", 1)
     return [
@@ -147,28 +151,6 @@ def decoding(work: Path, kaldi: Path) -> list[Row]:
         }
         for name, each in runs.items()
     ]
-
-
-def latency(work: Path, _kaldi: Path) -> list[Row]:
-    """Short and long input through the command and the function."""
-    audio = [each.open().mono() for each in read_input(test_data(work))]
-    clip = next(each for each in audio if len(each) >= 3 * RATE)[: 3 * RATE]
-    write_wav(work / "clip.wav", [clip], RATE)
-    write_wav(work / "hour.wav", [np.concatenate(audio)[: 3600 * RATE]], RATE)
-    rows = []
-    for method in ("paper", "best"):
-        recognizer = mmf.Recognizer.load(method=method)
-        recognizer.recognize(clip, RATE)
-        began = time.process_time()
-        for _ in range(200):
-            recognizer.recognize(clip, RATE)
-        row = {"method": method, "warm call on 3 s, ms": 5 * (time.process_time() - began)}
-        short, long = (run(*MMF, "recognize", work / name, "--method", method) for name in ("clip.wav", "hour.wav"))
-        rows.append(
-            row
-            | {"command on 3 s, s": short.cpu_seconds, "on 1 hour, s": long.cpu_seconds, "peak MB": round(long.peak_mb)}
-        )
-    return rows
 
 
 def invariance(work: Path, _kaldi: Path) -> list[Row]:
@@ -265,15 +247,38 @@ def vocabulary(work: Path, _kaldi: Path) -> list[Row]:
     return rows
 
 
-PARTS = {part.__name__: part for part in (training, decoding, latency, invariance, scoring, vocabulary)}
+def peers(work: Path, _kaldi: Path) -> list[Row]:
+    """Every 17th test file, with "oh" and "zero" merged, through general recognizers."""
+    subset = read_input(test_data(work))[::17]
+    write_directory(work / "subset", subset)
+    seconds = sum(soundfile.info(each.path).duration for each in subset)
+    commands = {
+        name: (sys.executable, HERE / "other_recognizers.py", name) for name in ("whisper-base", "pocketsphinx")
+    }
+    commands |= {name: (*MMF, "recognize", "--method", name) for name in ("paper", "best")}
+    rows = []
+    for name, command in commands.items():
+        done = run(*command, work / "subset")
+        hypotheses = dict((line.replace(" oh", " zero") + " ").split(" ", 1) for line in done.output.splitlines())
+        scored = mmf.score({each.id: each.text.replace("oh", "zero") for each in subset}, hypotheses)
+        rows.append(
+            {"system": name, "files": len(subset), "WER": scored.wer, "× real time": seconds / done.cpu_seconds}
+        )
+    return rows
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+
+def main(description: str, functions: Iterable[Callable[[Path, Path], list[Row]]]) -> None:
+    parts = {part.__name__: part for part in functions}
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--kaldi-digits", type=Path, default=shutil.which("kaldi-digits"))
     parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
     arguments = parser.parse_args()
-    for name in arguments.parts or PARTS:
-        page = to_markdown(PARTS[name](arguments.work.absolute(), arguments.kaldi_digits))
+    for name in arguments.parts or parts:
+        page = to_markdown(parts[name](arguments.work.absolute(), arguments.kaldi_digits))
         write_file(HERE / f"results/{name}.md", page)
-        print(f"{name}\n\n{page}")
+        print(f"{name}\n\n{page}", flush=True)
+
+
+if __name__ == "__main__":
+    main(__doc__, [training, decoding, invariance, scoring, vocabulary, peers])

@@ -7,7 +7,7 @@ from pydantic import PositiveInt, TypeAdapter
 
 from mmf.errors import SettingError
 from mmf.experiments import multiple_model
-from mmf.experiments.best_method.adaptation import report_adaptation
+from mmf.experiments.best_method.adaptation import report_adaptation, with_specialists
 from mmf.experiments.best_method.new_material import report_examples, report_speakers
 from mmf.experiments.best_method.rejection import report_rejection
 from mmf.experiments.report import Report
@@ -26,6 +26,7 @@ class Recipe(multiple_model.Recipe):
     adapt: bool = False  # each Set B noise, before and after `mmf adapt`
     new_speakers: tuple[str, ...] = ()  # of FSDD, each left out of training in turn
     examples_a_word: tuple[PositiveInt, ...] = ()
+    noisy_examples: tuple[PositiveInt, ...] = ()  # the same, of recordings that are noisy already
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,12 +53,11 @@ def run(recipe: Recipe, runner: Runner, report: Report) -> None:
     if recipe.new_speakers:
         report_speakers(recipe, recipe.new_speakers, runner, report)
     if recipe.examples_a_word:
-        report_examples(recipe, recipe.examples_a_word, runner, report)
+        report_examples(recipe, recipe.examples_a_word, recipe.noisy_examples, runner, report)
 
 
 def _report_margins(recipe: Recipe, runner: Runner, report: Report) -> None:
     systems = {name: recipe.system(name) for name in (*_BASELINES, "best")}
-    systems["the network alone"] = recipe.system("best", interpolation_weight=0)
     outcomes = recipe.evaluate(runner, systems)
     best = outcomes.pop("best")
     rows = [{"system": "best", **best.summary()}]
@@ -66,8 +66,8 @@ def _report_margins(recipe: Recipe, runner: Runner, report: Report) -> None:
 
 
 def _report_ablations(recipe: Recipe, runner: Runner, report: Report) -> None:
-    systems = {"best": recipe.system("best"), "no selected set": recipe.system("best", interpolation_weight=0)}
+    systems = {"best": recipe.system("best"), "a network selected for each known noise": with_specialists(recipe)}
     systems |= {name: recipe.with_network(**changes).system("best") for name, changes in recipe.ablations.items()}
     outcomes = recipe.evaluate(runner, systems | {"no network (paper)": recipe.system("paper")})
     rows = [{"system": name, **outcome.summary(outcomes["best"])} for name, outcome in outcomes.items()]
-    report.table("ablation", "WER (%) without each part, and the difference from `best`", rows)
+    report.table("ablation", "WER (%) with and without each part, and the difference from `best`", rows)
