@@ -195,7 +195,7 @@ def streams(material: Material) -> list[Row]:
         for example in {each.example.id: each.example for each in stream.spoken}.values():
             ends[example.id] = ends.get(example.id) or _end_of_speech(recognizers["best"], example)
         for name, recognizer in recognizers.items():
-            if "no network" in name and kind != material.scenes:
+            if name != "best" and kind != material.scenes:
                 continue
             alone = stream.score([recognizer.recognize(each, RATE).text for each in stream.utterances()])
             (words, times), spent = _timed(lambda: _listen(recognizer, stream.samples))  # noqa: B023

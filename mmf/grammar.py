@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from numbers import Integral
 
 from mmf.errors import DataError, SettingError
 
@@ -78,8 +77,8 @@ def _lengths(length: int | tuple[int, int | None] | None) -> tuple[int, int | No
     match length:
         case None:
             return 1, None
-        case Integral() if length >= 1:
-            return int(length), int(length)
+        case int(count) if count >= 1:
+            return count, count
         case (int(least), int() | None as most) if 1 <= least <= (least if most is None else most):
             return least, most
     raise SettingError(f"the length must be a number of words from 1, or the least and the most, got {length!r}")
@@ -95,7 +94,8 @@ def _phrases(phrases: Iterable[str]) -> dict[tuple[str, ...], None]:
     """A set that keeps its order, so that ties always fall the same way."""
     if isinstance(phrases, str) or not isinstance(phrases, Iterable):
         raise SettingError("phrases must be a list of strings: read a file with `mmf.read_phrases`")
-    found, count = {}, 0
+    found: dict[tuple[str, ...], None] = {}
+    count = 0
     for phrase in phrases:
         if not isinstance(phrase, str):
             raise SettingError(f"a phrase must be a string of words, got {phrase!r}")

@@ -26,10 +26,11 @@ _LIVE_STEP, _FILE_STEP, _LEAST_STEP = 0.3, 2, 0.05  # seconds between looks at t
 _ONSET_WAIT: Seconds = 0.3  # how much longer a sound that may become a word holds an utterance open
 _KEPT: Seconds = 1  # of audio with no words, in which one may yet turn out to have begun
 _BACKGROUND: Seconds = 0.4  # heard on each side of an utterance
-_MARGIN: Seconds = 0.2  # searched for words on each side
+_MARGIN: Seconds = 0.2  # of that, how much Gaussians may search: they find words in any noise
+_NETWORK_LEAD: Seconds = 0.7  # the network gains from more before it; Gaussians suffer if the noise changed there
 _DECAY: Seconds = 0.1  # a word's dying end, left alone in quiet, would pass for another word
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
-_LIKELY = 0.5
+_LIKELY = 0.75
 
 
 @dataclass(frozen=True)
@@ -119,10 +120,12 @@ class Listener:
     def _settle(self, spoken: Sequence[Word], limit: Seconds, now: Seconds) -> list[LiveResult]:
         """Recognise the audio around spotted words, which must not reach past `limit`, and forget it."""
         audio, first, last = self._audio, spoken[0].start, spoken[-1].end
-        start, end = max(first - _BACKGROUND, audio.start), min(last + _BACKGROUND, limit)
+        neural = self._recognizer.neural
+        start = max(first - (_NETWORK_LEAD if neural else _BACKGROUND), audio.start)
+        end = min(last + _BACKGROUND, limit)
         samples = to_mono(audio.between(start, end))
         evidence = self._recognizer.weigh(samples, audio.sample_rate)
-        within = None if self._grammar else (first - _MARGIN, last + _MARGIN)
+        within = None if self._grammar or neural else (first - _MARGIN, last + _MARGIN)
         result = self._recognizer.interpret(evidence, self._grammar, start, within)
         if not self._is_speech(spoken, result, samples):
             result = replace(result, words=(), match=None)
@@ -137,7 +140,7 @@ class Listener:
         if spoken[0].confidence is None:  # with no network to ask, the SNR estimator's verdict serves
             return load_estimator("default").estimate([samples], self._audio.sample_rate).snr_db is not None
         chances = confidences(spoken)
-        judged = bool(result.words) and result.words[0].confidence is not None
+        judged = bool(result.words) and self._recognizer.neural
         return max(chances) >= _LIKELY and (judged or credible(chances, result.environment.snr_db))
 
     def _revise_guess(self, words: Sequence[Word], now: Seconds) -> list[LiveResult]:

@@ -83,6 +83,11 @@ class Recognizer:
         """Use the database in `folder`; by default, the bundled digits."""
         return cls(Database.load(folder), method, **settings)
 
+    @property
+    def neural(self) -> bool:
+        """Whether a network scores the states, and so gives words a confidence."""
+        return self._method.neural
+
     def recognize(
         self, audio: AudioInput, sample_rate: Hertz | None = None, *, grammar: Grammar | None = None
     ) -> Result:

@@ -13,13 +13,15 @@ from mmf.database import Database
 from mmf.hmm import viterbi, word_loop
 from mmf.hmm.model_set import SILENCE_STATES
 from mmf.methods import StateScorer, find_method
-from mmf.observation import observe
-from mmf.units import Hertz, Samples, Seconds
+from mmf.observation import Observation, observe
+from mmf.units import Floats, Hertz, Samples, Seconds
 from mmf.words import ScoredFrames, Word
 
 _DOUBTFUL = 0.3  # a word with less confidence neither begins nor ends an utterance
 _ONSET: Seconds = 0.15
 _ONSET_STEPS = 3
+_ABOVE_NOISE, _BELOW_SPEECH, _LOUD_FRAMES = 3.5, 0.03, 5  # two ratios of power, and how often a word must pass both
+_FADE: Seconds = 0.15  # how far a word may reach beyond its loud part
 
 
 class Spotter:
@@ -39,9 +41,21 @@ class Spotter:
         frames = ScoredFrames.place(observation, self._scorer(observation, None), start)
         words = frames.words(viterbi(self._network, self._weights, frames.log_likelihoods), self._network.topology)
         if (last := frames.between(start + len(samples) / sample_rate - _ONSET).log_posteriors) is None:
-            return words, False
+            return _standing_out(words, frames.starts, observation), False
         silence = np.exp(last[-1 - SILENCE_STATES : -1]).sum(axis=0)
         return words, bool(np.count_nonzero(silence < 0.5) >= _ONSET_STEPS)
+
+
+def _standing_out(words: Sequence[Word], starts: Floats, observation: Observation) -> list[Word]:
+    """Gaussians give no confidence and find words in any noise, so keep those that rise well above it."""
+    power, activity, kept = observation.bands.telephone_power, observation.activity, []
+    least = max(activity.noise_power * _ABOVE_NOISE, activity.speech_power * _BELOW_SPEECH)
+    for word in words:
+        inside = (starts >= word.start) & (starts < word.end)
+        if len(loud := starts[inside & (power > least)]) >= _LOUD_FRAMES:
+            start, end = max(word.start, float(loud[0]) - _FADE), min(word.end, float(loud[-1]) + _FADE)
+            kept.append(Word(word.text, round(start, 3), round(end, 3)))
+    return kept
 
 
 def utterances(words: Sequence[Word], pause_after: Callable[[Sequence[Word]], Seconds]) -> Iterator[list[Word]]:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.hmm.model_set import Topology
 from mmf.hmm.network import Graph, word_loop, word_sequence
 from mmf.units import Floats
@@ -21,7 +21,7 @@ _END = ""  # the key that marks a whole phrase
 class PhraseSearch:
     def __init__(self, topology: Topology, phrases: Iterable[Sequence[str]]) -> None:
         self._tree: _Tree = {}
-        words = set()
+        words: set[str] = set()
         for phrase in phrases:
             words.update(phrase)
             node = self._tree
@@ -56,7 +56,7 @@ class PhraseSearch:
         return found
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _passing_through(graph: Graph, weights: Floats, log_likelihoods: Floats, entering: Floats) -> Floats:
     """From the best score at the network's start after each number of frames, the same at its end."""
     count, sources, targets = len(graph.states), graph.sources, graph.targets
@@ -77,7 +77,7 @@ def _passing_through(graph: Graph, weights: Floats, log_likelihoods: Floats, ent
     return leaving
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _to_the_end(graph: Graph, weights: Floats, log_likelihoods: Floats) -> Floats:
     """After each number of frames, the best score of the rest, from the network's start."""
     count, sources, targets, frames = len(graph.states), graph.sources, graph.targets, len(log_likelihoods)

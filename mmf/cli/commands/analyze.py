@@ -71,7 +71,7 @@ def _analyze_one(
     from mmf.audio.pieces import split_evenly
 
     source, front_end = utterance.open(), models.front_end(*settings)
-    names = {"id": utterance.id, "path": utterance.path}
+    names: dict[str, Any] = {"id": utterance.id, "path": utterance.path}
     if window is None:
         rows = [names | _measure(front_end, source)]
     else:
