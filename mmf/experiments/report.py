@@ -1,19 +1,28 @@
 """An experiment's output: one Markdown page, with a CSV file for each table and a PNG for each figure."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mmf.errors import require
+from mmf.errors import DataError, require
 from mmf.formats.tables import Row, to_csv, to_markdown
+from mmf.staging import staged_folder
 from mmf.storage import atomic_file, write_file
+
+_PAGE = "README.md"
+_SIGNATURE = "Written by `mmf run`"
+_LINK = re.compile(r"\]\(([^()/\\]+\.(?:csv|png))\)")
 
 
 class Report:
-    def __init__(self, folder: Path, title: str) -> None:
-        self.folder = folder
-        self._parts = [f"# {title}\n\nWritten by `mmf run` from the recipe `{title}.toml`.\n"]
+    """Its files go into `draft`, if one is given, on their way to `folder`."""
+
+    def __init__(self, folder: Path, title: str, draft: Path | None = None) -> None:
+        self.folder, self._draft = folder, draft or folder
+        self._tables: list[str] = []
+        self._parts = [f"# {title}\n\n{_SIGNATURE} from the recipe `{title}.toml`.\n"]
 
     def text(self, paragraph: str) -> None:
         self._parts.append(f"{paragraph}\n")
@@ -28,18 +37,38 @@ class Report:
             {key: round(float(value), decimals) if isinstance(value, float) else value for key, value in row.items()}
             for row in rows
         ]
-        write_file(self.folder / f"{name}.csv", to_csv(rounded))
+        write_file(self._draft / f"{name}.csv", to_csv(rounded))
+        self._tables.append(f"[{name}]({name}.csv)")
 
     @contextmanager
     def figure(self, name: str, title: str, width: float = 7, height: float = 4) -> Iterator[Any]:
         """Yield a Matplotlib `Figure` to draw on; sizes are in inches."""
         figure = require("matplotlib.figure", "recipes").Figure((width, height), layout="constrained")
         yield figure
-        with atomic_file(self.folder / f"{name}.png") as scratch:
+        with atomic_file(self._draft / f"{name}.png") as scratch:
             figure.savefig(scratch, format="png", dpi=100)
         self._parts.append(f"## {title}\n\n![{title}]({name}.png)\n")
 
     def finish(self) -> str:
-        page = "\n".join(self._parts)
-        write_file(self.folder / "README.md", page)
+        page = "\n".join([*self._parts, *([f"As CSV: {', '.join(self._tables)}.\n"] if self._tables else [])])
+        write_file(self._draft / _PAGE, page)
         return page
+
+
+@contextmanager
+def drafted_report(folder: Path, title: str) -> Iterator[Report]:
+    """It replaces an earlier report, with all that report's tables and figures, only if the block succeeds."""
+    if folder.is_file():
+        raise DataError(f"{folder}: is a file, and the report needs a folder")
+    if (page := _earlier_page(folder)) and _SIGNATURE not in page:
+        raise DataError(f"{folder / _PAGE}: is not a report and would be overwritten: choose another output folder")
+
+    def outdated(draft: Path) -> list[str]:
+        return [name for name in _LINK.findall(_earlier_page(folder)) if not (draft / name).exists()]
+
+    with staged_folder(folder, [_PAGE], outdated) as draft:
+        yield Report(folder, title, draft)
+
+
+def _earlier_page(folder: Path) -> str:
+    return (folder / _PAGE).read_text("utf-8", "replace") if (folder / _PAGE).is_file() else ""

@@ -8,8 +8,6 @@ stage, which the function receives as that stage's finished folder.
 
 import hashlib
 import json
-import secrets
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
@@ -21,6 +19,7 @@ from mmf import __version__
 from mmf.errors import DataError
 from mmf.parallel import Workers
 from mmf.progress import track
+from mmf.staging import renamed, scratch_folder
 
 
 class Stage:
@@ -68,14 +67,9 @@ class Runner:
 
 
 def _build(root: Path, stage: Stage) -> None:
-    scratch = root / f".{stage.name}.{secrets.token_hex(4)}.part"
-    scratch.mkdir(parents=True)
-    try:
+    with scratch_folder(root) as scratch:
         stage.function(scratch, **_with_folders(stage.arguments, root))
-        if not (root / stage.name).exists():  # another run may have got there first
-            scratch.rename(root / stage.name)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        renamed(scratch, root / stage.name)
 
 
 def _stages_in(value: Any) -> Iterator[Stage]:
