@@ -1,11 +1,15 @@
 """One interface over files and arrays, read in blocks so that length costs no memory."""
 
 import io
+import logging
 import os
+import re
+import stat
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
 import soundfile
@@ -13,16 +17,24 @@ import soxr
 from numpy.typing import ArrayLike
 
 from mmf.audio.arrays import MOST_CHANNELS, as_channels, check_finite, check_rate, to_mono
+from mmf.audio.wav import WavSamples, find_samples
 from mmf.errors import AudioError
 from mmf.storage import PathLike
 from mmf.units import Hertz, Samples, Seconds
 
 _BLOCK_VALUES = 1 << 20
+_MOST_HELD_VALUES = 1 << 29  # 2 GiB, or three hours of mono at 48 kHz
+_SHORT_FILE_BYTES = 1 << 18  # kept in memory, since opening it again costs more
+_LARGEST_PIPED_BYTES = 1 << 30
+_UNKNOWN_LENGTH = 1 << 62  # libsndfile gives more frames than this where a header gives none
+_WAV_SUFFIXES = (".wav", ".wave")
 _AURORA_SUFFIX = ".08"
 _AURORA_LAYOUT = {"samplerate": 8000, "channels": 1, "format": "RAW", "subtype": "PCM_16", "endian": "BIG"}
+# MP4, WebM, AMR and WMA. Browsers and phones often save them under the name .wav.
+_FOREIGN_MARKS = re.compile(rb"....ftyp|\x1aE\xdf\xa3|#!AMR|0&\xb2u", re.DOTALL)
 FOREIGN_SUFFIXES = frozenset({".m4a", ".mp4", ".aac", ".webm", ".wma", ".amr", ".3gp"})
 AUDIO_SUFFIXES = FOREIGN_SUFFIXES | {
-    *(".wav", ".wave", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".nist"),
+    *(*_WAV_SUFFIXES, ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".nist"),
     *(".aif", ".aiff", ".au", ".caf", _AURORA_SUFFIX),
 }
 
@@ -39,6 +51,7 @@ class Source(ABC):
     name: str
     sample_rate: Hertz
     channels: int
+    _frames = 0  # as far as is known before reading
 
     @abstractmethod
     def _blocks(self) -> Iterator[Samples]: ...
@@ -64,10 +77,21 @@ class Source(ABC):
 
     def read(self) -> Samples:
         """All of it, as (samples, channels)."""
-        return np.concatenate(list(self.blocks()))
+        return self._joined(self.blocks(), self._frames * self.channels)
 
     def mono(self, sample_rate: Hertz | None = None) -> Samples:
-        return np.concatenate(list(self.mono_blocks(sample_rate)))
+        return self._joined(
+            self.mono_blocks(sample_rate), self._frames * (sample_rate or self.sample_rate) / self.sample_rate
+        )
+
+    def _joined(self, blocks: Iterator[Samples], expected: float) -> Samples:
+        held, values = [], 0
+        while max(expected, values) <= _MOST_HELD_VALUES:
+            if (block := next(blocks, None)) is None:
+                return np.concatenate(held)
+            held.append(block)
+            values += block.size
+        raise AudioError(f"{self.name}: too long to hold whole (the limit is {_MOST_HELD_VALUES:,} samples): cut it up")
 
 
 class AudioArray(Source):
@@ -95,56 +119,118 @@ class AudioFile(Source):
         *,
         headerless: bool = False,
     ) -> None:
-        self._file, self._headerless = file, headerless
-        self.name = name or ("audio" if isinstance(file, bytes) else os.fspath(file))
-        # Opening costs as much as reading a short file, so the first read reuses this handle.
-        self._unread = [sound := self._open()]
-        self.sample_rate = check_rate(sound.samplerate, self.name)
-        self.channels = sound.channels
+        self._file = file if isinstance(file, bytes) else os.fspath(file)
+        self.name = name or ("audio" if isinstance(self._file, bytes) else self._file)
+        self._headerless = headerless or (isinstance(self._file, str) and self._file.endswith(_AURORA_SUFFIX))
+        try:
+            self._wav = wav = self._inspect(whole=not start and end is None)
+        except (OSError, ValueError) as error:
+            raise AudioError(f"{self.name}: {_why_unopened(error)}") from error
+        if wav:
+            rate, self.channels, frames = wav.layout.sample_rate, wav.layout.channels, wav.frames
+        else:
+            # Opening costs as much as reading a short file, so the first read reuses this handle.
+            self._unread = [sound := self._open()]
+            rate, self.channels, frames = sound.samplerate, sound.channels, sound.frames
+        self.sample_rate = check_rate(rate, self.name)
         if self.channels > MOST_CHANNELS:
             raise AudioError(f"{self.name}: {self.channels} channels, and the limit is {MOST_CHANNELS}")
-        self._first = round(start * self.sample_rate)
-        self._count = sound.frames if end is None else round(end * self.sample_rate) - self._first
-        if start and self._first >= sound.frames:
+        self._first = round(start * rate)
+        last = frames if end is None else round(end * rate)
+        self._count = min(last, frames) - self._first
+        self._frames = self._count if frames < _UNKNOWN_LENGTH else 0
+        if start and self._first >= frames:
             raise AudioError(f"{self.name}: the segment starts at {start} s, after the recording ends")
+        if wav and wav.promised and frames and (end is None or last > frames):
+            logging.getLogger(__name__).warning(
+                "%s: truncated, or its header is wrong: it holds %.2f s of %.2f s",
+                *(self.name, frames / rate, wav.promised / rate),
+            )
+
+    def _inspect(self, *, whole: bool) -> WavSamples | None:
+        if isinstance(self._file, bytes):
+            size = len(self._file)
+        else:
+            status = os.stat(self._file)  # noqa: PTH116 (a Path costs as much as the call)
+            size = status.st_size
+            if stat.S_ISFIFO(status.st_mode):  # a pipe can be read only once
+                with self._bytes() as pipe:
+                    self._file = pipe.read(_LARGEST_PIPED_BYTES + 1)
+                if (size := len(self._file)) > _LARGEST_PIPED_BYTES:
+                    raise ValueError("more than the limit of 1 GiB from a pipe: save it as a file")
+            elif not stat.S_ISREG(status.st_mode):
+                raise ValueError(f"is a {'folder' if stat.S_ISDIR(status.st_mode) else 'device'}, not an audio file")
+        if size == 0:
+            raise ValueError("the file is empty")
+        if self._headerless or not (isinstance(self._file, bytes) or self._file.lower().endswith(_WAV_SUFFIXES)):
+            return None
+        with self._bytes() as file:
+            if not whole or size > _SHORT_FILE_BYTES:
+                return find_samples(file, size)
+            content = file.read(size)
+        if wav := find_samples(io.BytesIO(content), len(content)):
+            self._file = content
+        return wav
+
+    def _bytes(self) -> BinaryIO:
+        return io.BytesIO(self._file) if isinstance(self._file, bytes) else open(self._file, "rb")  # noqa: PTH123
 
     def _open(self) -> soundfile.SoundFile:
+        layout = _AURORA_LAYOUT if self._headerless else {}
         try:
             if isinstance(self._file, bytes):
-                return _ForwardFile(io.BytesIO(self._file))
-            path = os.fspath(self._file)
-            layout = _AURORA_LAYOUT if self._headerless or path.endswith(_AURORA_SUFFIX) else {}
-            return _ForwardFile(path, **layout)
+                return _ForwardFile(io.BytesIO(self._file), **layout)
+            # As bytes, a name need not be valid UTF-8.
+            return _ForwardFile(self._file if sys.platform == "win32" else os.fsencode(self._file), **layout)
         except (soundfile.SoundFileError, TypeError, ValueError) as error:
             raise AudioError(f"{self.name}: {self._why_unreadable(error)}") from error
 
     def _why_unreadable(self, error: Exception) -> str:
-        if not isinstance(self._file, bytes):
-            path = Path(self._file)
-            if not path.exists():
-                return "no such file"
-            if path.is_dir():
-                return "is a folder, not an audio file"
-            if not os.access(path, os.R_OK):
-                return "permission denied"
-            if path.stat().st_size == 0:
-                return "the file is empty"
-            if path.suffix.lower() in FOREIGN_SUFFIXES:
-                return f"this format cannot be read: convert it with `ffmpeg -i IN{path.suffix} OUT.wav`"
-        return f"not audio that can be read ({_reason(error)})"
+        suffix = "" if isinstance(self._file, bytes) else Path(self._file).suffix
+        try:
+            with self._bytes() as file:
+                foreign = _FOREIGN_MARKS.match(file.read(8))
+        except OSError as denied:
+            return _why_unopened(denied)
+        if foreign or suffix.lower() in FOREIGN_SUFFIXES:
+            return f"this format cannot be read: convert it with `ffmpeg -i IN{suffix} OUT.wav`"
+        if suffix.lower() in (".raw", ".pcm"):
+            return f"has no header: convert it with `ffmpeg -f s16le -ar RATE -i IN{suffix} OUT.wav`"
+        return f"not audio that can be read ({'damaged' if suffix.lower() == '.mp3' else _reason(error)})"
 
     def _blocks(self) -> Iterator[Samples]:
-        step, left = _BLOCK_VALUES // self.channels, self._count
         try:
-            with self._unread.pop() if self._unread else self._open() as sound:
-                if self._first:
-                    sound.seek(self._first)
-                while left > 0 and len(block := sound.read(min(step, left), "float32", always_2d=True)):
-                    check_finite(block, self.name)
-                    left -= len(block)
-                    yield block
+            yield from self._wav_blocks(self._wav) if self._wav else self._decoded_blocks()
         except soundfile.SoundFileError as error:
             raise AudioError(f"{self.name}: damaged or truncated ({_reason(error)})") from error
+        except OSError as error:
+            raise AudioError(f"{self.name}: {_why_unopened(error)}") from error
+
+    def _wav_blocks(self, wav: WavSamples) -> Iterator[Samples]:
+        step, left = _BLOCK_VALUES // self.channels, self._count
+        with self._bytes() as file:
+            file.seek(wav.offset + self._first * wav.frame_bytes)
+            while left > 0 and len(block := wav.decode(file.read(min(step, left) * wav.frame_bytes))):
+                if wav.layout.encoding.startswith("f"):
+                    check_finite(block, self.name)
+                left -= len(block)
+                yield block
+
+    def _decoded_blocks(self) -> Iterator[Samples]:
+        step, left = _BLOCK_VALUES // self.channels, self._count
+        with self._unread.pop() if self._unread else self._open() as sound:
+            if self._first:
+                sound.seek(self._first)
+            while left > 0 and len(block := sound.read(min(step, left), "float32", always_2d=True)):
+                check_finite(block, self.name)
+                left -= len(block)
+                yield block
+
+
+def _why_unopened(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return "no such file"
+    return error.strerror.lower() if isinstance(error, OSError) and error.strerror else str(error)
 
 
 def _reason(error: Exception) -> str:
