@@ -6,6 +6,8 @@ import logging
 import os
 import pkgutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated
 
@@ -14,6 +16,7 @@ import typer
 from mmf import __version__
 from mmf.cli import commands
 from mmf.cli.messages import report
+from mmf.cli.stopping import quiet_stops
 from mmf.errors import MmfError
 
 app = typer.Typer(
@@ -53,10 +56,30 @@ def main() -> None:
     handler.setFormatter(logging.Formatter("mmf: %(message)s"))
     notices.setLevel(logging.INFO)
     try:
-        app(prog_name="mmf")
-    except MmfError as error:
-        report(str(error))
+        with quiet_stops(), _flushed_output():
+            app(prog_name="mmf")
+    except BrokenPipeError:
         sys.exit(1)
-    except OSError as error:
-        report(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (MmfError, OSError, MemoryError) as error:
+        report(_explain(error))
         sys.exit(1)
+
+
+@contextmanager
+def _flushed_output() -> Iterator[None]:
+    """Left to the interpreter's exit, a closed pipe or a full disk would be reported with a traceback."""
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            error.filename = "standard output"
+            raise
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return "out of memory: use shorter input, or fewer --jobs" if isinstance(error, MemoryError) else str(error)
