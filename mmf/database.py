@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from mmf import database_checks as checks
 from mmf import storage
 from mmf.errors import ModelError, check_choice
 from mmf.exemplars import Exemplars
@@ -98,17 +99,23 @@ class Database:
         return database
 
     @classmethod
-    def _from_contents(cls, contents: storage.Contents) -> Self:
-        settings, arrays, classifier = contents.settings, contents.arrays, _stored_classifier(contents)
+    def _from_contents(cls, contents: storage.Contents, source: str) -> Self:
+        settings, arrays = contents.settings, contents.arrays
+        selection = NoiseDatabase._from_contents(contents, source)
+        features, classifier = selection.features, selection.classifier
         topology = Topology(tuple(settings["words"]), tuple(settings["words"].values()))
-        sets = {
-            Condition(*condition): NoisySet.from_arrays(topology, arrays, f"sets/{position}")
-            for position, condition in enumerate(settings["sets"])
-        }
-        multi_style = ModelSet.from_arrays(topology, arrays, "multi_style")
-        exemplars = Exemplars.from_arrays(arrays)
-        neural = NeuralDensity.from_contents(contents, settings.get("specialists", ()))
-        return cls(classifier.features, classifier, multi_style, sets, settings["preprocessing"], exemplars, neural)
+        checks.check_topology(topology)
+        multi_style, sets = ModelSet.from_arrays(topology, arrays, "multi_style"), {}
+        checks.check_model_set(multi_style, features, "the multi-style set")
+        for position, condition in enumerate(selection.sets):
+            sets[condition] = noisy = NoisySet.from_arrays(topology, arrays, f"sets/{position}")
+            checks.check_model_set(noisy.model, features, str(condition))
+            checks.check_numbers(noisy.noise_cepstrum, (features.cepstra,), str(condition))
+        if (exemplars := Exemplars.from_arrays(arrays)) is not None:
+            checks.expect(exemplars.fits(features.filters, topology.states, len(topology.words)), "the exemplars")
+        if neural := NeuralDensity.from_contents(contents, settings.get("specialists", ())):
+            neural = checks.checked_density(neural, features.filters, topology.states, classifier.noises, source)
+        return cls(features, classifier, multi_style, sets, selection.preprocessing, exemplars, neural)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +137,9 @@ class NoiseDatabase:
         storage.save(folder, KIND, FORMAT_VERSION, storage.Contents(*_selection_contents(self)))
 
     @classmethod
-    def _from_contents(cls, contents: storage.Contents) -> Self:
+    def _from_contents(cls, contents: storage.Contents, source: str) -> Self:
         classifier, sets = _stored_classifier(contents), tuple(Condition(*each) for each in contents.settings["sets"])
+        checks.check_selection(classifier, sets, contents.settings["preprocessing"])
         return cls(classifier.features, classifier, sets, contents.settings["preprocessing"])
 
 
@@ -140,8 +148,8 @@ def load_database(folder: storage.PathLike | None = None) -> Database | NoiseDat
     folder = BUNDLED_DIGITS if folder is None else folder
     contents = storage.load(folder, KIND, FORMAT_VERSION)
     try:
-        return (Database if "words" in contents.settings else NoiseDatabase)._from_contents(contents)
-    except (KeyError, TypeError, ValueError, IndexError) as error:
+        return (Database if "words" in contents.settings else NoiseDatabase)._from_contents(contents, str(folder))
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
         raise ModelError(f"{folder}: an incomplete or inconsistent {KIND} ({error})") from error
 
 

@@ -46,6 +46,17 @@ class Exemplars:
         words = [[*string, *[_NO_WORD] * (most - len(string))] for string in strings]
         return cls(steps.round().clip(0, 255).astype(np.uint8), np.array(classes, np.int32), np.array(words, np.int32))
 
+    def fits(self, filters: int, states: int, words: int) -> bool:
+        """Whether the arrays agree with each other and with a database of these sizes."""
+        return (
+            (self.levels.dtype, self.classes.dtype.kind, self.words.dtype.kind) == (np.uint8, "i", "i")
+            and self.classes.ndim == self.words.ndim == 2
+            and self.levels.shape == (*self.classes.shape, filters + 2)
+            and len(self.words) == len(self.classes)
+            and 0 <= self.classes.min() <= self.classes.max() <= states
+            and _NO_WORD <= self.words.min() <= self.words.max() < words
+        )
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {f"exemplars/{each.name}": getattr(self, each.name) for each in fields(self)}
 

@@ -1,9 +1,20 @@
 """How features are computed. A model database stores these, and recognition follows them."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
 
 from mmf.errors import SettingError
 from mmf.units import Decibels, Hertz, Seconds
+
+_RANGES = {
+    "sample_rate": (8000, 48_000),
+    "pre_emphasis": (0, 1),
+    "filters": (2, 256),
+    "delta_window": (1, 50),
+    "acceleration_window": (1, 50),
+    "floor_db": (-300, 0),
+}
 
 
 @dataclass(frozen=True)
@@ -26,12 +37,20 @@ class FeatureSettings:
     cmvn: bool = False  # normalise each utterance's mean and variance
 
     def __post_init__(self) -> None:
+        for each in fields(self):
+            value, whole = getattr(self, each.name), each.type in (int, bool)
+            lowest, highest = _RANGES.get(each.name, (0, 48_000))
+            if not (isinstance(value, Integral if whole else Real) and lowest <= value <= highest):
+                raise SettingError(f"{each.name} must be a {'whole ' * whole}number from {lowest} to {highest}")
+        if not self.sample_rate / 1000 <= self.hop <= self.frame <= self.sample_rate / 10:
+            raise SettingError("hop must be at least 1 ms, and frame from one hop to 100 ms")
         if not 0 <= self.low_hz < self.high_hz <= self.sample_rate / 2:
             raise SettingError("low_hz and high_hz must rise, from 0 to half the sample rate at most")
         if not 2 <= self.cepstra <= self.filters <= self.fft_size // 4:
             raise SettingError("there must be at least 2 cepstra, as many filters, and four FFT points a filter")
-        if min(self.hop, self.delta_window, self.acceleration_window) < 1 or self.hop > self.frame:
-            raise SettingError("hop and the delta windows must be positive, and hop no longer than frame")
+        growth = math.pow((700 + self.high_hz) / (700 + self.low_hz), 2 / (self.filters + 1))  # across one mel filter
+        if (700 + self.low_hz) * (growth - 1) <= self.sample_rate / self.fft_size:
+            raise SettingError("the lowest filter would fall between two FFT points: use fewer filters or a wider band")
 
     @property
     def fft_size(self) -> int:
