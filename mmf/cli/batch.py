@@ -35,7 +35,7 @@ class Batch:
     ) -> None:
         self.utterances: list[Utterance] = []
         self._workers = Workers(jobs, scheduler, CAN_FORK)
-        self._failed = False
+        self._inputs, self._failed = inputs, False
         for path in inputs:
             try:
                 self.utterances += read(path.absolute() if scheduler else path, allow_pipes)
@@ -51,6 +51,15 @@ class Batch:
                 self._fail(outcome)
             else:
                 yield utterance, outcome
+
+    def write_copies(self, task: Callable[[Path, Utterance], None], description: str, out: Path) -> None:
+        """`task` writes an utterance's audio into the scratch folder that it is given, on its way to `out`."""
+        from mmf.formats.outputs import write_copies
+
+        def write(scratch: Path) -> list[Utterance]:
+            return [utterance for utterance, _ in self.map(partial(task, scratch), description)]
+
+        write_copies(out, self._inputs, write)
 
     def finish(self) -> None:
         """Exit with status 1 if anything failed."""

@@ -4,24 +4,28 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
+from unicodedata import normalize
 
 from mmf.audio.source import AUDIO_SUFFIXES
 from mmf.errors import DataError
 from mmf.formats.kaldi import WAV_SCP, read_directory
 from mmf.formats.manifest import MANIFEST_SUFFIXES, read_manifest
 from mmf.formats.utterance import Utterance, as_id
+from mmf.staging import JOURNAL
 
 FOLDER_MANIFEST = "manifest.csv"
+MOST_WORDS, MOST_NOISE_TYPES = 2000, 200
 
 
 def is_kaldi(path: Path) -> bool:
-    return path.name == WAV_SCP or (path / WAV_SCP).is_file()
+    return path.name == WAV_SCP or os.path.isfile(path / WAV_SCP)  # noqa: PTH113 (Path's raises on a long name)
 
 
 def read_input(path: Path, allow_pipes: bool = False) -> list[Utterance]:
     if is_kaldi(path):
         utterances = read_directory(path if path.is_dir() else path.parent, allow_pipes)
-    elif path.is_dir():
+    elif os.path.isdir(path):  # noqa: PTH112 (as above)
         utterances = [
             Utterance(as_id(file.relative_to(path).with_suffix("").as_posix()), str(file)) for file in audio_files(path)
         ]
@@ -37,11 +41,18 @@ def read_input(path: Path, allow_pipes: bool = False) -> list[Utterance]:
 def audio_files(folder: Path) -> list[Path]:
     """The audio below a folder, sorted, without hidden files such as macOS's `._` copies."""
     found, seen = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
+        if JOURNAL in folders:
+            raise DataError(f"{parent}: mixes two results, since the command that wrote it was killed: run that again")
         seen.add(Path(parent).resolve())
         folders[:] = [name for name in sorted(folders) if name[0] != "." and Path(parent, name).resolve() not in seen]
         found += [Path(parent, name) for name in names if name[0] != "."]
     return sorted((file for file in found if file.suffix.lower() in AUDIO_SUFFIXES), key=str)
+
+
+def _refuse_folder(error: OSError) -> NoReturn:
+    """By default its files would be left out without a word."""
+    raise DataError(f"{error.filename}: {str(error.strerror).lower()}") from error
 
 
 def check_unique(utterances: Iterable[Utterance]) -> None:
@@ -54,6 +65,8 @@ def check_unique(utterances: Iterable[Utterance]) -> None:
 
 def read_training_data(path: Path, allow_pipes: bool = False) -> list[Utterance]:
     """An input with transcripts, or a folder with one subfolder a word."""
+    from mmf.training.vocabulary import words_of
+
     if path.is_dir() and not is_kaldi(path) and (path / FOLDER_MANIFEST).is_file():
         path = path / FOLDER_MANIFEST
     utterances = read_input(path, allow_pipes)
@@ -66,6 +79,10 @@ def read_training_data(path: Path, allow_pipes: bool = False) -> list[Utterance]
         ]
     if not any(each.text for each in utterances):
         raise DataError(f"{path}: has no transcripts: give a `text` file or column, or one subfolder a word")
+    # macOS stores accents as separate characters, which would make two words of one.
+    utterances = [replace(each, text=each.text and normalize("NFC", each.text)) for each in utterances]
+    if (count := len({word for each in utterances for word in words_of(each.text or "")})) > MOST_WORDS:
+        raise DataError(f"{path}: {count} different words, and the limit is {MOST_WORDS}")
     return utterances
 
 
@@ -80,4 +97,8 @@ def read_noise_types(folder: Path) -> dict[str, list[Path]]:
         types.setdefault(as_id(file.relative_to(folder).with_suffix("").parts[0]), []).append(file)
     if not types:
         raise DataError(f"{folder}: holds no noise recordings")
+    if len(types) > MOST_NOISE_TYPES:
+        raise DataError(
+            f"{folder}: {len(types)} noise types, and the limit is {MOST_NOISE_TYPES}: put like files in one subfolder"
+        )
     return types

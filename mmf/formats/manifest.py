@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import os
 import re
 from collections import Counter, UserString
@@ -12,20 +13,25 @@ from typing import Any
 
 from mmf.errors import DataError
 from mmf.formats.tables import Row, csv_line, restore_cell, to_csv, to_jsonl
-from mmf.formats.text import numbered_lines, read_text
+from mmf.formats.text import read_text
 from mmf.formats.utterance import Utterance, as_id
 from mmf.storage import write_file
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MANIFEST_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 _COLUMNS = ("id", "path", "text", "speaker", "start", "end")
+_TIMES = _COLUMNS[-2:]
 _DELIMITERS = ",\t;|"
 _MOST_TITLE_LINES = 50
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
 
 
 def read_manifest(path: Path) -> list[Utterance]:
-    return [_utterance(row, path, number) for number, row in read_rows(path, "path")]
+    rows = list(read_rows(path, "path"))
+    _check_commas(rows, path)
+    return [_utterance(row, path, number) for number, row in rows]
 
 
 def read_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -105,14 +111,24 @@ def _typed_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]
 
 
 def _json_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in numbered_lines(path):
-        try:
-            row = json.loads(line)
-        except (ValueError, RecursionError):
-            row = None
+    """One object a line, or one array of objects, which are then numbered in the place of lines."""
+    text = read_text(path)
+    rows = _parsed(text) if text.lstrip().startswith("[") else None
+    lines = ((number, _parsed(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    escapes = "\\u" in text
+    for number, row in enumerate(rows, 1) if isinstance(rows, list) else lines:
         if not isinstance(row, dict):
-            raise DataError(f"{path}:{number}: expected one JSON object a line")
+            raise DataError(f"{path}:{number}: expected one JSON object a line, or one array of them")
+        if escapes and _UNWRITABLE.search("".join(each for each in (*row, *row.values()) if isinstance(each, str))):
+            raise DataError(f"{path}:{number}: a \\u escape stands for no character of text")
         yield number, row
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _table_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -160,13 +176,31 @@ def _utterance(row: dict[str, Any], manifest: Path, number: int) -> Utterance:
         raise DataError(f"{manifest}:{number}: {', '.join(_COLUMNS)} must each be one text or number")
     cells = {name: str(row[name]).strip() for name in _COLUMNS if row.get(name) is not None}
     relative = _relative_path(row)
-    if relative.name in ("", "..") or "\0" in str(relative):
+    if relative.name in ("", ".."):
         raise DataError(f"{manifest}:{number}: the row has no `path` to a file")
-    try:
-        start, end = (float(cells[name].replace(",", ".")) if cells.get(name) else None for name in _COLUMNS[-2:])
-    except ValueError as error:
-        raise DataError(f"{manifest}:{number}: `start` and `end` must be seconds") from error
+    start, end = (
+        _seconds(cells[name], f"{manifest}:{number}: `{name}`") if cells.get(name) else None for name in _TIMES
+    )
     if not 0 <= (start or 0) < (1e9 if end is None else end) <= 1e9:
         raise DataError(f"{manifest}:{number}: `end` must come after `start`, and neither before 0")
     path = str(manifest.parent / relative)
     return Utterance(row_id(row), path, cells.get("text"), cells.get("speaker") or None, start or 0, end)
+
+
+def _seconds(cell: str, place: str) -> float:
+    try:
+        if math.isfinite(seconds := float(cell.replace(",", "."))):
+            return seconds
+    except ValueError:
+        pass
+    raise DataError(f"{place} must be seconds, such as 1234.5, got {cell[:40]!r}")
+
+
+def _check_commas(rows: list[tuple[int, dict[str, Any]]], path: Path) -> None:
+    """A comma in a time is a decimal one, unless every one might just as well separate thousands."""
+    times = [(number, str(row[name]).strip()) for number, row in rows for name in _TIMES if name in row]
+    commas = [(number, time) for number, time in times if "," in time]
+    if commas and all(_THOUSANDS.fullmatch(time) for _, time in commas):
+        number, time = commas[0]
+        readings = f"{time.replace(',', '.')} or {time.replace(',', '')}"
+        raise DataError(f"{path}:{number}: the time {time} may be {readings} seconds: write it as one of those")

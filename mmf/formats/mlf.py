@@ -11,6 +11,7 @@ from mmf.formats.utterance import as_id
 HEADER = "#!MLF!#"
 _PAUSES = frozenset({"sil", "sp", "!enter", "!exit", "<s>", "</s>"})
 _TIMED = re.compile(r"\d+\s+\d+\s+(\S+)")
+_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 
 
 def parse_mlf(lines: Iterable[tuple[int, str]], path: Path) -> list[tuple[int, str, str]]:
@@ -40,7 +41,7 @@ def parse_mlf(lines: Iterable[tuple[int, str]], path: Path) -> list[tuple[int, s
             timed = _TIMED.match(line)
             word = (timed[1] if timed else line.split()[0]).strip('"')
             if word.lower() not in _PAUSES:
-                entries[-1][2].append(word)
+                entries[-1][2].append(_unescaped(word) if "\\" in word else word)
     if inside:
         raise DataError(f"{path}: truncated: its last entry has no closing full stop")
     repeats = max(Counter(name.name for _, name, _ in entries).values(), default=0) > 1
@@ -48,3 +49,9 @@ def parse_mlf(lines: Iterable[tuple[int, str]], path: Path) -> list[tuple[int, s
         (number, as_id(name.name if name.is_absolute() and not repeats else str(name).lstrip("/")), " ".join(words))
         for number, name, words in entries
     ]
+
+
+def _unescaped(word: str) -> str:
+    """HTK writes each byte outside ASCII in octal, and a backslash before a leading quote."""
+    data = _ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8)]), word.encode())
+    return data.decode(errors="backslashreplace")

@@ -5,21 +5,22 @@ from pathlib import Path
 
 from mmf.errors import DataError
 
-_LARGEST_BYTES = 1 << 30
+_LARGEST_BYTES = 256 << 20
+_BLOCK_BYTES = 1 << 20
 
 
 def read_text(path: Path) -> str:
+    """With `\\n` for every line end, and no byte order mark: files that were joined have one each."""
+    data = _read_bytes(path)
     try:
-        if path.stat().st_size > _LARGEST_BYTES:
-            raise DataError(f"{path}: larger than the limit of 1 GiB for a text file")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise DataError(f"{path}: {(error.strerror or str(error)).lower()}") from error
+        text = data.decode()
+        fault = data.find(0)
     except UnicodeDecodeError as error:
-        raise DataError(f"{path}: not UTF-8 text: save it as UTF-8") from error
-    if "\0" in text:
-        raise DataError(f"{path}: not UTF-8 text: save it as UTF-8")
-    return text
+        fault = error.start
+    if fault >= 0:
+        line = data.count(b"\n", 0, fault) + 1
+        raise DataError(f"{path}:{line}: not UTF-8 text: save it as UTF-8")
+    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -27,3 +28,18 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line := line.strip():
             yield number, line
+
+
+def _read_bytes(path: Path) -> bytearray:
+    """A pipe has no size to check beforehand."""
+    data = bytearray()
+    try:
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            while max(size, len(data)) <= _LARGEST_BYTES:
+                if not (block := file.read(_BLOCK_BYTES)):
+                    return data
+                data += block
+    except OSError as error:
+        raise DataError(f"{path}: {(error.strerror or str(error)).lower()}") from error
+    raise DataError(f"{path}: larger than the limit of {_LARGEST_BYTES >> 20} MiB for a text file")

@@ -15,6 +15,7 @@ from mmf.formats.text import numbered_lines
 _Line = tuple[int, str]
 _Entry = tuple[int, str, str]  # line number, id, text
 
+_LONGEST_TEXT = 1_000_000  # aligning two texts takes time as the square of their length
 _TRN = re.compile(r"((?:.*\s)?)\(([^\s()]+)(?:\s+-?[\d.]+)?\)")  # Sphinx puts a score after the id
 _CTM = re.compile(r"\S+\s+\S+\s+\d*\.\d+\s+\d*\.\d+\s+\S+(\s+\S+)?")
 
@@ -28,6 +29,16 @@ class TranscriptFile:
 
 def read_transcripts(path: Path) -> TranscriptFile:
     """The form is told by the suffix, or else by the content. A folder is a Kaldi data directory."""
+    found = _read_any_form(path)
+    for key, text in found.texts.items():
+        if len(text) > _LONGEST_TEXT:
+            raise DataError(
+                f"{path}: the text of {key[:80]!r} is longer than the limit of {_LONGEST_TEXT:,} characters"
+            )
+    return found
+
+
+def _read_any_form(path: Path) -> TranscriptFile:
     if path.is_dir():
         speakers, conditions = (
             read_table(each) if each.exists() else {} for each in (path / "utt2spk", path / "utt2cond")
@@ -83,7 +94,7 @@ def _ctm_texts(lines: list[_Line], path: Path) -> dict[str, str]:
 def _read_manifest(path: Path) -> TranscriptFile:
     rows = [(number, row_id(row), row) for number, row in read_rows(path, "text")]
     for number, key, row in rows:
-        if not key or isinstance(row.get("text"), list | dict):
+        if not key or "text" not in row or isinstance(row["text"], list | dict):
             raise DataError(f"{path}:{number}: the row needs an `id` or a `path`, and one `text`")
     texts = ((number, key, "" if row.get("text") is None else str(row["text"])) for number, key, row in rows)
     speakers, conditions = (
