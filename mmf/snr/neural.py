@@ -15,7 +15,7 @@ from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
 
 METHOD = "network"
 PIECE: Seconds = 14
-_SPEECH_LOG_ODDS = 0.0
+_SPEECH_LOG_ODDS = 0.5  # on development data, any higher begins to lose single words in noise
 # Weights of the bands, for the energy below 8 kHz, above it, and through G.712.
 _TOTALS = np.stack([np.arange(BANDS + 1) < BANDS, np.arange(BANDS + 1) == BANDS, np.append(TELEPHONE, 0)], axis=1)
 
