@@ -36,7 +36,8 @@ def require(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f"{module} is not installed: run `pip install '.[{extra}]'` in mmf's source folder"
+            f"{module} is not installed: run `pip install '.[{extra}]'` in mmf's source folder, "
+            f"or `pip install 'snc-mmf[{extra}]'` where mmf is installed"
         ) from error
 
 

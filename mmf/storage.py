@@ -82,9 +82,12 @@ def save(folder: PathLike, kind: str, version: int, contents: Contents) -> None:
 
 
 def check_replaceable(folder: Path, kind: str) -> dict[str, str]:
-    """Refuse a place where `save` would destroy something else; return the files it would replace."""
-    if folder.is_file():
-        raise ModelError(f"{folder}: is a file, and a {kind} needs a folder")
+    """Refuse a place where `save` would fail or destroy something else; return the files it would replace."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        raise ModelError(f"{nearest}: is a file, and a {kind} needs a folder")
+    if not os.access(nearest, os.W_OK):
+        raise ModelError(f"{nearest}: cannot be written")
     return _read_manifest(folder, kind)["files"] if (folder / MANIFEST).exists() else {}
 
 

@@ -85,7 +85,8 @@ class Source(ABC):
         )
 
     def _joined(self, blocks: Iterator[Samples], expected: float) -> Samples:
-        held, values = [], 0
+        held: list[Samples] = []
+        values = 0
         while max(expected, values) <= _MOST_HELD_VALUES:
             if (block := next(blocks, None)) is None:
                 return np.concatenate(held)

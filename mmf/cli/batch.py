@@ -1,5 +1,6 @@
 """Runs a task over the utterances of a command's inputs. A bad one is reported and the rest go on."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -57,7 +58,11 @@ class Batch:
         from mmf.formats.outputs import write_copies
 
         def write(scratch: Path) -> list[Utterance]:
-            return [utterance for utterance, _ in self.map(partial(task, scratch), description)]
+            written = [utterance for utterance, _ in self.map(partial(task, scratch), description)]
+            for key in sorted({each.id for each in self.utterances} - {each.id for each in written}):
+                if os.path.isfile(earlier := f"{out}/{key}.wav"):  # noqa: PTH113 (Path's raises on a long name)
+                    report(f"{earlier}: is left from an earlier run")
+            return written
 
         write_copies(out, self._inputs, write)
 

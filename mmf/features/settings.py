@@ -40,7 +40,8 @@ class FeatureSettings:
         for each in fields(self):
             value, whole = getattr(self, each.name), each.type in (int, bool)
             lowest, highest = _RANGES.get(each.name, (0, 48_000))
-            if not (isinstance(value, Integral if whole else Real) and lowest <= value <= highest):
+            typed = isinstance(value, Integral if whole else Real)
+            if not (typed and lowest <= value <= highest):
                 raise SettingError(f"{each.name} must be a {'whole ' * whole}number from {lowest} to {highest}")
         if not self.sample_rate / 1000 <= self.hop <= self.frame <= self.sample_rate / 10:
             raise SettingError("hop must be at least 1 ms, and frame from one hop to 100 ms")

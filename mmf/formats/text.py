@@ -19,7 +19,7 @@ def read_text(path: Path) -> str:
         fault = error.start
     if fault >= 0:
         line = data.count(b"\n", 0, fault) + 1
-        raise DataError(f"{path}:{line}: not UTF-8 text: save it as UTF-8")
+        raise DataError(f"{path}: not UTF-8 text at line {line}: save it as UTF-8")
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
