@@ -22,6 +22,7 @@ def quiet_stops() -> Iterator[None]:
         nonlocal stopped_by, raised_at
         if time.monotonic() - raised_at >= _ECHO_SECONDS:
             stopped_by, raised_at = signal.Signals(number), time.monotonic()
+            threading.excepthook = lambda _: None  # joblib's thread may trip over a pool that is shut down as it starts
             raise KeyboardInterrupt
 
     def retry(lost: Any) -> None:
