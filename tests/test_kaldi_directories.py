@@ -1,4 +1,5 @@
 import contextlib
+import os
 import re
 import shutil
 import subprocess
@@ -18,12 +19,12 @@ from mmf.experiments.kaldi_routing import data, models
 from mmf.experiments.recipe import read_recipe
 from mmf.formats.folders import atomic_folder
 from mmf.formats.inputs import read_input
-from mmf.formats.kaldi import read_table
+from mmf.formats.kaldi import read_table, write_directory
 from mmf.formats.utterance import Utterance
 from mmf.integrations.kaldi import write_valid_directory
 from mmf.training.speech import at_speeds
 from tests import synthetic
-from tests.kaldi_tools import frames_seen_by_kaldi, needs_kaldi, validate_data_dir
+from tests.kaldi_tools import frames_seen_by_kaldi, kaldi, needs_kaldi, validate_data_dir
 
 ROOT = Path(__file__).parents[1]
 
@@ -74,7 +75,7 @@ def test_route_makes_valid_directories_of_awkward_input(routed):
     }
     assert len(validate_data_dir(routed / "hiss@10dB")["wav.scp"]) == 2
     assert validate_data_dir(routed / "rumble@10dB")["utt2spk.original"] == [["$(c)", "zoe"], ["a", "zoe"], ["b", "al"]]
-    quiet, loud = (soundfile.read(routed / f"wav/{key}.wav")[0] for key in "ab")
+    quiet, loud = (soundfile.read(routed / f"rumble@10dB/wav/{key}.wav")[0] for key in "ab")
     assert np.corrcoef(quiet, loud)[0, 1] > 0.9999  # neither clipped, nor the silent channel
 
 
@@ -158,13 +159,36 @@ def test_the_recipes_stages_train_and_decode_with_kaldi(toy_corpus, tmp_path):
     said = enumerate(synthetic.sentences(20, rng))
     examples = [at_speeds(f"u{index}", words, synthetic.say(words, rng), 8000, [1], 0)[0] for index, words in said]
     speech = stage(save_examples, examples=examples)
-    small = models.ModelSettings(states=6, gaussians=30, flat_start_passes=6, passes=2)
+    small = models.ModelSettings(states=6, gaussians=30, flat_start_passes=6, passes=2, cmvn=True)
     training = stage(data.kaldi_training_data, speech=[speech], noises=toy_corpus / "noise", snrs_db=[10])
     general = stage(models.kaldi_multi_style, data=training, settings=small)
     selected = stage(models.kaldi_selected, data=training, name="hiss@10dB", multi_style=general, settings=small)
     decoded = stage(models.kaldi_decode, data=training, models={"hiss@10dB": selected}, penalty=20, settings=small)
     assert mmf.score(read_table(training / "hiss@10dB.text"), read_table(decoded / "text")).wer < 10
     assert read_recipe(ROOT / "recipes/kaldi.toml")[1].open_benchmark.split == "test"
+
+
+@needs_kaldi
+def test_the_pages_examples_run(toy_corpus, tmp_path, monkeypatch, capsys):
+    """The user's two scripts are stood in for by ones that have Kaldi read the audio, and that answer with `text`."""
+    page = (ROOT / "docs/kaldi.md").read_text()
+    for name in ("train", "test"):
+        write_directory(tmp_path / "data" / name, read_input(toy_corpus / f"{name}.csv")[:4])
+    read = 'compute-mfcc-feats --sample-frequency=8000 "scp:$1/wav.scp" "ark:$2/feats.ark"'
+    for name, body in {"train.sh": f'mkdir -p "$2" && {read}', "decode.sh": f'{read} && cat "$1/text"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "noises").symlink_to(toy_corpus / "noise")
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/mfcc.conf").write_text("--sample-frequency=8000\n")
+    (tmp_path / "clip.wav").symlink_to(toy_corpus / "test1.wav")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    kaldi("bash", "-ec", "\n".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)))
+    assert sorted(read_table(Path("hypotheses")).items()) == list(read_table(Path("data/test/text")).items())
+    assert len(list(Path("htk").glob("*.htk"))) == 4
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert re.fullmatch(r"the model for loud hiss\nclip \(\d+, 13\)\n", capsys.readouterr().out)
 
 
 def test_a_directory_saved_on_windows_reads_like_a_clean_one(tmp_path):
@@ -181,7 +205,7 @@ def test_a_directory_saved_on_windows_reads_like_a_clean_one(tmp_path):
     read = [(each.id, each.text, each.speaker, each.open().mono()[0] * 32768) for each in read_input(tmp_path)]
     assert read == [("u2", "two", "s", 12000), ("u1", "één", "s", 4000)]
     (tmp_path / "text.txt").write_bytes("u1 one".encode("utf-16"))
-    with pytest.raises(DataError, match=re.escape("text.txt: not UTF-8")):
+    with pytest.raises(DataError, match=r"text\.txt.* not UTF-8"):
         read_input(tmp_path)
 
 

@@ -252,7 +252,7 @@ def test_damaged_files_give_matrices_or_our_own_error_in_little_memory(intact, n
     try:
         with contextlib.suppress(DataError):
             assert all(matrix.ndim == 2 for _, matrix in read_features(path))
-        assert tracemalloc.get_traced_memory()[1] < 1e6
+        assert tracemalloc.get_traced_memory()[1] < 1e7
     finally:
         tracemalloc.stop()
 

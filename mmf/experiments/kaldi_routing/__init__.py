@@ -29,8 +29,9 @@ class Recipe:
     open_benchmark: OpenBenchmark = field(default_factory=OpenBenchmark)  # split = "development" stops after tuning
     model: models.ModelSettings = field(default_factory=models.ModelSettings)
     snrs_db: Annotated[tuple[Decibels, ...], Field(min_length=1)] = DEFAULT_SNRS_DB
-    penalties: Annotated[tuple[float, ...], Field(min_length=1)] = (0, 20, 40)  # to try on the development split
-    development_draws: PositiveInt = 2
+    penalties: Annotated[tuple[float, ...], Field(min_length=1)] = (-40, -20, 0, 20)  # to try on the development split
+    selected_passes: PositiveInt = 4  # that turn the multi-style model into a selected one
+    development_draws: PositiveInt = 1
 
 
 def run(recipe: Recipe, runner: Runner, report: Report) -> None:
@@ -62,7 +63,8 @@ class _Trial:
         mixing = {"noises": noises, "snrs_db": recipe.snrs_db}
         training = Stage(data.kaldi_training_data, speech=benchmark.training_speech(), **mixing)
         self._multi_style = Stage(models.kaldi_multi_style, data=training, settings=recipe.model)
-        start = {"data": training, "multi_style": self._multi_style, "settings": recipe.model}
+        briefly = replace(recipe.model, passes=recipe.selected_passes)
+        start = {"data": training, "multi_style": self._multi_style, "settings": briefly}
         names = [model_name(Condition(noise, snr_db)) for noise in known for snr_db in recipe.snrs_db]
         self._selected = {name: Stage(models.kaldi_selected, name=name, **start) for name in names}
         self._conditions = {name: DigitRecipe(benchmark).conditions(sets=name) for name in "ABC"}

@@ -29,7 +29,7 @@ class ModelSettings:
     states: PositiveInt = 16  # a word
     gaussians: PositiveInt = 546  # in all: the size of the Aurora-2 reference recognizer
     flat_start_passes: PositiveInt = 24  # on one copy of each utterance
-    passes: PositiveInt = 8  # on all of a model's data, from the flat start's result or the multi-style model
+    passes: PositiveInt = 8  # after that, on every copy
     cmvn: bool = False  # normalise each utterance's mean and variance
     beam: PositiveFloat = 7
 
