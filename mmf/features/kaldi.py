@@ -105,7 +105,7 @@ class _Analyser:
         filters = mel_filters(options.num_mel_bins, options.low_freq, high, size, rate)
         angles = np.linspace(0, 2 * np.pi, self.frame)
         self.window = window = _WINDOWS[options.window_type](angles, options.blackman_coeff).astype(np.float32)
-        self.meter: Callable[..., Any] = (
+        self.meter: BandMeter | Callable[[Samples], np.ndarray] = (
             BandMeter.design(window, self.frame, size, filters)
             if options.round_to_power_of_two
             else lambda frames: power_spectrum(frames, window, size, size) @ filters
