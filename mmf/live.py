@@ -22,7 +22,7 @@ from mmf.words import Word, confidences, texts
 PAUSE: Seconds = 0.35
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5
 _PATIENCE: Seconds = 1.5  # the pause while a grammar awaits more words
-_LIVE_STEP, _FILE_STEP, _LEAST_STEP = 0.3, 2, 0.05  # seconds between looks at the audio
+_LIVE_STEP, _FILE_STEP, _LEAST_STEP = 0.3, 7, 0.05  # seconds between looks at the audio
 _ONSET_WAIT: Seconds = 0.3  # how much longer a sound that may become a word holds an utterance open
 _KEPT: Seconds = 1  # of audio with no words, in which one may yet turn out to have begun
 _BACKGROUND: Seconds = 0.4  # heard on each side of an utterance
@@ -30,7 +30,8 @@ _MARGIN: Seconds = 0.2  # of that, how much Gaussians may search: they find word
 _NETWORK_LEAD: Seconds = 0.7  # the network gains from more before it; Gaussians suffer if the noise changed there
 _DECAY: Seconds = 0.1  # a word's dying end, left alone in quiet, would pass for another word
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
-_LIKELY = 0.75
+_LIKELY, _EVEN = 0.75, 0.5
+_HESITATION: Seconds = 1  # doubtful words this near to sure ones are speech too
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ class Listener:
     def _restart(self, audio: StreamBuffer) -> None:
         self._audio, self._due = audio, self._step
         self._guess: tuple[str, ...] = ()
+        self._last_heard: Seconds = -np.inf  # the end of the last utterance that stood by itself
 
     def _look(self, now: Seconds, *, ended: bool) -> list[LiveResult]:
         """Settle the utterances that have ended by `now`, and decide when to look again."""
@@ -115,7 +117,16 @@ class Listener:
     def _pause_after(self, words: Sequence[Word]) -> Seconds:
         grammar, said = self._grammar, texts(words)
         awaits_more = grammar and grammar.begins_with(said) and not grammar.allows(said)
-        return max(self._pause, _PATIENCE) if awaits_more else self._pause
+        if awaits_more:
+            return max(self._pause, _PATIENCE)
+        return max(self._pause, _HESITATION) if self._lacks_support(words) else self._pause
+
+    def _lacks_support(self, words: Sequence[Word]) -> bool:
+        """Whether they would be dropped if they ended here, so that it costs nothing to wait for more."""
+        return words[0].confidence is not None and max(confidences(words)) < _LIKELY and not self._continues(words)
+
+    def _continues(self, words: Sequence[Word]) -> bool:
+        return words[0].start - self._last_heard < _HESITATION
 
     def _settle(self, spoken: Sequence[Word], limit: Seconds, now: Seconds) -> list[LiveResult]:
         """Recognise the audio around spotted words, which must not reach past `limit`, and forget it."""
@@ -127,8 +138,12 @@ class Listener:
         evidence = self._recognizer.weigh(samples, audio.sample_rate)
         within = None if self._grammar or neural else (first - _MARGIN, last + _MARGIN)
         result = self._recognizer.interpret(evidence, self._grammar, start, within)
-        if not self._is_speech(spoken, result, samples):
+        if self._is_speech(spoken, result, samples):
+            self._last_heard = last
+        elif not self._continues(spoken):
             result = replace(result, words=(), match=None)
+        if neural and not result.words and not self._grammar and self._continues(spoken):
+            result = replace(result, words=tuple(word for word in spoken if (word.confidence or 0) > _EVEN))
         audio.drop_before(min(max([last + _DECAY, *(word.end for word in result.words)]), limit))
         guessed, self._guess = self._guess, ()
         return (
