@@ -1,8 +1,10 @@
 """Compiles the inner loops with Numba, and keeps the result for later runs."""
 
 import logging
+import sys
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numba
@@ -25,6 +27,16 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
             return numba.njit(nogil=True, **options)(function)
 
     return decorate
+
+
+def start_without_blas() -> None:
+    """Stop Numba's look for BLAS, which imports half of SciPy. No loop here needs it; a host program's might."""
+    if (probed := "scipy.linalg.cython_blas") not in sys.modules:
+        sys.modules[probed] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[probed]
 
 
 class _Announcer(event.Listener):

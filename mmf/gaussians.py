@@ -74,7 +74,7 @@ def interpolated_log_likelihoods(
     """(frames, mixtures) of log(`weight` f_one + (1 − `weight`) f_other)."""
     if len(one) != len(other) or not one.means.shape[1] == other.means.shape[1] == features.shape[1]:
         raise ValueError("the features and Gaussians do not fit together")
-    tracks, frames = np.require(features.T, np.float32, "CW"), len(features)
+    tracks, frames = np.require(features.T, np.float32, ["C", "W"]), len(features)
     projections, offsets = (one.projection, other.projection), (one.offsets, other.offsets)
     return _score(tracks, projections, offsets, (float(weight), 1.0 - weight))[:, :frames].T
 

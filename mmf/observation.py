@@ -19,6 +19,7 @@ _ALL_SPEECH_FRAMES = 40
 _HIDDEN_BACKGROUND = 0.2
 _GAP_BELOW_PEAK = 10**-7.5  # no microphone's noise is this far down
 _SILENT_POWER = 1e-20
+_MOST_FRAMES = 180_000  # half an hour
 _GAP_EDGE_FRAMES = 2  # these overlap the gap
 
 
@@ -72,8 +73,13 @@ def listen(samples: Samples, settings: FeatureSettings, preprocessing: str | Non
 
 
 def observe_blocks(blocks: Iterable[Samples], settings: FeatureSettings) -> Observation | None:
-    """For audio too long to hold. Frames that span two blocks are left out."""
-    parts = [measure_bands(block, settings) for block in blocks]
+    """For audio too long to hold. Frames that span two blocks are left out, and beyond half an hour, some blocks."""
+    parts, stride = [], 1
+    for index, block in enumerate(blocks):
+        if index % stride == 0:
+            parts.append(measure_bands(block, settings))
+        if len(parts) > 1 and sum(len(part.mel) for part in parts) > _MOST_FRAMES:
+            parts, stride = parts[::2], 2 * stride
     joined = (np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True))
     return observe_bands(Bands(*joined), settings)
 

@@ -67,6 +67,8 @@ class Recognizer:
         interpolation_weight: float | None = None,
         insertion_penalty: float | None = None,
     ) -> None:
+        if not isinstance(database, Database):
+            raise SettingError("a recognizer needs a database with words: this one was trained from noise alone")
         self.database, self._method = database, find_method(method, database)
         if interpolation_weight is not None:
             self._method = replace(self._method, weight=interpolation_weight)

@@ -9,9 +9,9 @@ from mmf.audio import Speech
 from mmf.corpora import an4, fsdd, librispeech
 from mmf.corpora.splits import AN4_DEVELOPMENT_SPEAKERS, AN4_TEST_SPEAKERS, DIGIT_WORDS, LIBRISPEECH_TEST_SPEAKERS
 from mmf.formats.utterance import Utterance
+from mmf.grammar import split_words
 from mmf.training.harvest import find_runs
 from mmf.training.speech import Example, at_speeds, prepare_speech, seeded
-from mmf.training.vocabulary import words_of
 
 Split: TypeAlias = Literal["test", "development"]
 
@@ -33,7 +33,7 @@ def harvested_examples(folder: Path, split: Split, speeds: Sequence[float], seed
     held_out = held_out_speakers(split)
     sentences = {each.id: each for each in an4.utterances(folder) if each.speaker not in held_out}
     unpadded = [
-        Example(key, words_of(each.text or ""), Speech(each.open().mono(SAMPLE_RATE), 0))
+        Example(key, split_words(each.text or ""), Speech(each.open().mono(SAMPLE_RATE), 0))
         for key, each in sentences.items()
     ]
     runs = [
@@ -58,7 +58,7 @@ def other_sentences(an4_folder: Path, librispeech_folder: Path, split: Split, *,
         each
         for each in sentences
         if (each.speaker in scored if held_out else each.speaker not in unheard)
-        and barred.isdisjoint(words_of(each.text or ""))
+        and barred.isdisjoint(split_words(each.text or ""))
     ]
 
 
@@ -67,7 +67,13 @@ def examples_of(utterances: Sequence[Utterance], speeds: Sequence[float], seed: 
         example
         for each in utterances
         for example in at_speeds(
-            each.id, words_of(each.text or ""), each.open().mono(SAMPLE_RATE), SAMPLE_RATE, speeds, seed, each.speaker
+            each.id,
+            split_words(each.text or ""),
+            each.open().mono(SAMPLE_RATE),
+            SAMPLE_RATE,
+            speeds,
+            seed,
+            each.speaker,
         )
     ]
 
@@ -82,7 +88,7 @@ def examples_to_score(utterances: Sequence[Utterance], channel: str, seed: int) 
     return [
         Example(
             each.id,
-            words_of(each.text or ""),
+            split_words(each.text or ""),
             prepare_speech(each.open().mono(SAMPLE_RATE), SAMPLE_RATE, seeded(seed, each.id), channel),
             each.speaker,
         )
@@ -91,4 +97,4 @@ def examples_to_score(utterances: Sequence[Utterance], channel: str, seed: int) 
 
 
 def _digit_strings(folder: Path) -> list[Utterance]:
-    return [each for each in an4.utterances(folder) if set(words_of(each.text or "")) <= set(DIGIT_WORDS)]
+    return [each for each in an4.utterances(folder) if set(split_words(each.text or "")) <= set(DIGIT_WORDS)]

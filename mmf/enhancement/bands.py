@@ -4,8 +4,8 @@ Below 1.5 kHz a band is one bin, so that pitch harmonics stay apart. Bands above
 """
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.enhancement.framing import FRAME_SECONDS
 from mmf.noise.tracking import PresenceTracker
 from mmf.units import Floats, Seconds
@@ -47,7 +47,7 @@ class BandFeatures:
         return np.log(ratios, out=ratios)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def to_bands(values: Floats) -> Floats:
     """Sum (frames, bins) into (frames, BANDS) triangles."""
     bands = np.zeros((len(values), BANDS), np.float32)
@@ -59,7 +59,7 @@ def to_bands(values: Floats) -> Floats:
     return bands
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def to_bins(bands: Floats, bins: int) -> Floats:
     """Interpolate (frames, BANDS) to (frames, bins), for `bins` up to BINS."""
     values = np.empty((len(bands), bins), np.float32)
@@ -70,7 +70,7 @@ def to_bins(bands: Floats, bins: int) -> Floats:
     return values
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _ratios(bands: Floats, noise: Floats, recent: Floats, level: float, heard: int) -> tuple[Floats, float, int]:
     ratios = np.ones((len(bands), BANDS, FEATURES), np.float32)
     for index in range(len(bands)):

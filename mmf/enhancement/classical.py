@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.units import Floats
 
 Tracker: TypeAlias = Callable[[Floats], Floats]
@@ -81,7 +81,7 @@ ESTIMATORS: dict[str, Callable[[int, Tracker], Estimator]] = {
 }
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _decision_directed(power: Floats, noise: Floats, speech: Floats, refine: bool) -> Floats:
     """`speech` holds the previous frame's enhanced power."""
     prior = np.empty_like(power)
@@ -97,7 +97,7 @@ def _decision_directed(power: Floats, noise: Floats, speech: Floats, refine: boo
     return prior
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _noncausal(power: Floats, noise: Floats, speech: Floats, variance: Floats) -> Floats:
     """`variance` holds the previous frame's Γ. The window b is cut and renormalised at the spectrum's ends."""
     prior = np.empty_like(noise)
@@ -124,19 +124,19 @@ def _noncausal(power: Floats, noise: Floats, speech: Floats, variance: Floats) -
     return prior
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@compiled(error_model="numpy", inline="always")
 def _wiener(snr: np.float32) -> np.float32:
     return snr / (_ONE + snr)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@compiled(error_model="numpy", inline="always")
 def _expected_speech(snr: np.float32, posterior: np.float32) -> np.float32:
     """E[|X|² | Y] / N for Gaussian speech and noise."""
     gain = _wiener(snr)
     return gain * (_ONE + gain * posterior)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _bounded(snr: np.float32) -> np.float32:
     """Loud speech beside a bin with no noise at all would overflow."""
     return min(snr, np.float32(1e20))

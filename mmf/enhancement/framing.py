@@ -5,8 +5,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import scipy.fft
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.features.spectrum import spectrum
 from mmf.units import Floats, Hertz, Samples, Seconds
 
@@ -75,7 +75,7 @@ def _frame_length(sample_rate: Hertz) -> int:
     return 2 * min(candidates, key=lambda length: abs(length - half))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _remove_offset(spectra: np.ndarray, offset_spectrum: np.ndarray) -> Floats:
     power = np.empty(spectra.shape, np.float32)
     for index in range(len(spectra)):
@@ -89,7 +89,7 @@ def _remove_offset(spectra: np.ndarray, offset_spectrum: np.ndarray) -> Floats:
     return power
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _overlap_add(frames: Floats, window: Floats, hop: int, tail: Samples) -> Samples:
     length = len(frames) * hop
     total = np.zeros(length + len(tail), np.float32)

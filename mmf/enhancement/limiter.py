@@ -1,8 +1,8 @@
 """Keeps the output from clipping. Filtering can raise a peak, most of all where the input was clipped."""
 
 import numpy as np
-from numba import njit
 
+from mmf.compiled import compiled
 from mmf.units import Samples
 
 _CEILING = 0.99  # samples at full scale would be counted as clipped
@@ -25,7 +25,7 @@ class Limiter:
         return output
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _limit(output: Samples, original: Samples, hop: int, ceiling: float, gain: float) -> tuple[float, float]:
     allowed = np.empty(hop)
     for first in range(0, len(output), hop):
@@ -43,7 +43,7 @@ def _limit(output: Samples, original: Samples, hop: int, ceiling: float, gain: f
     return ceiling, gain
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _exceeds(samples: Samples, ceiling: float) -> bool:
     found, bound = False, np.float32(ceiling)
     for time in range(len(samples)):

@@ -44,7 +44,7 @@ class BandMeter(NamedTuple):
     def __call__(self, samples: Samples) -> Floats:
         """(frames, bands) of the whole frames in mono samples, in Fortran order."""
         frames = frame_count(len(samples), self.frame, self.hop)
-        return _measure(np.require(samples, _f, "CW"), frames, *self)[:, :frames].T
+        return _measure(np.require(samples, _f, ["C", "W"]), frames, *self)[:, :frames].T
 
 
 @compiled()

@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from mmf.audio import AudioInput, open_audio
 from mmf.audio.source import AudioArray, Source
+from mmf.compiled import compiled
 from mmf.errors import AudioError, SettingError, check_choice
 from mmf.features.band_powers import BandMeter
 from mmf.features.mfcc import dct_matrix
@@ -154,7 +154,7 @@ def _mirrored(blocks: Iterable[Samples], frame: int, hop: int) -> Iterator[Sampl
         yield np.pad(tail, (0, missing), "symmetric")[len(tail) :]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _cut(samples: Samples, hop: int, centre: bool, pre_emphasis: float, frames: Floats) -> Floats:
     """Fill `frames`, each centred and emphasised by itself, and return their energies before the emphasis."""
     count, length = frames.shape

@@ -65,7 +65,7 @@ def check_unique(utterances: Iterable[Utterance]) -> None:
 
 def read_training_data(path: Path, allow_pipes: bool = False) -> list[Utterance]:
     """An input with transcripts, or a folder with one subfolder a word."""
-    from mmf.training.vocabulary import words_of
+    from mmf.grammar import split_words
 
     if path.is_dir() and not is_kaldi(path) and (path / FOLDER_MANIFEST).is_file():
         path = path / FOLDER_MANIFEST
@@ -81,7 +81,7 @@ def read_training_data(path: Path, allow_pipes: bool = False) -> list[Utterance]
         raise DataError(f"{path}: has no transcripts: give a `text` file or column, or one subfolder a word")
     # macOS stores accents as separate characters, which would make two words of one.
     utterances = [replace(each, text=each.text and normalize("NFC", each.text)) for each in utterances]
-    if (count := len({word for each in utterances for word in words_of(each.text or "")})) > MOST_WORDS:
+    if (count := len({word for each in utterances for word in split_words(each.text or "")})) > MOST_WORDS:
         raise DataError(f"{path}: {count} different words, and the limit is {MOST_WORDS}")
     return utterances
 

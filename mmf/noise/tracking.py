@@ -115,7 +115,7 @@ def _track_presence(
 
 
 @compiled()
-def _approach(noise: Floats, frame: Floats, rate: float) -> None:
+def _approach(noise: Floats, frame: Floats, rate: float | np.float32) -> None:
     for k in range(len(frame)):
         noise[k] += rate * (frame[k] - noise[k])
 

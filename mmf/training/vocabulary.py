@@ -11,16 +11,10 @@ from mmf.observation import observe
 from mmf.training.speech import Example
 
 RARE_COUNT = 5
-_PUNCTUATION = '.,;:!?"“”()'
 _STATES_A_FRAME = 0.4  # 16 states for a digit of 0.4 s
 _FEWEST_STATES, _MOST_STATES = 4, 40
 _PRIOR_EXAMPLES = 3.0
 _PRIOR_LETTERS = 4  # even a word of one letter takes time
-
-
-def words_of(text: str) -> tuple[str, ...]:
-    """Lower case, without the punctuation around words."""
-    return tuple(word for token in text.lower().split() if (word := token.strip(_PUNCTUATION)))
 
 
 def rare_words(examples: Sequence[Example]) -> dict[str, int]:

@@ -108,10 +108,10 @@ def _read_examples(features: "FeatureSettings", seed: int, utterance: "Utterance
 
     from mmf.audio.pieces import at_least_shortest
     from mmf.errors import AudioError, DataError
+    from mmf.grammar import split_words
     from mmf.training.speech import USER_SPEEDS, at_speeds, is_noisy
-    from mmf.training.vocabulary import words_of
 
-    if not (words := words_of(utterance.text or "")):
+    if not (words := split_words(utterance.text or "")):
         raise DataError(f"{utterance.path}: has no transcript")
     source, rate = utterance.open(), features.sample_rate
     samples = np.concatenate(list(at_least_shortest(source, rate)))

@@ -8,8 +8,8 @@ import numpy as np
 from mmf import storage
 from mmf.audio import Speech
 from mmf.corpora import aurora2, digits, moodist
+from mmf.grammar import split_words
 from mmf.training.speech import Example
-from mmf.training.vocabulary import words_of
 from mmf.units import Samples
 
 _SPEECH, _NOISE = "speech stage", "noise stage"
@@ -40,7 +40,7 @@ def aurora_speech(out: Path, folders: Sequence[Path], labels: Sequence[Path]) ->
     examples = [
         Example(
             each.id,
-            words_of(each.text or ""),
+            split_words(each.text or ""),
             Speech.prepare(each.open().mono(), aurora2.SAMPLE_RATE, name=each.path),
             each.speaker,
         )
