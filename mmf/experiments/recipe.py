@@ -4,6 +4,7 @@ An experiment is a module with a frozen dataclass `Recipe`, whose fields are the
 function `run(recipe, runner, report)`.
 """
 
+import math
 import tomllib
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 import pydantic
 
 from mmf.errors import SettingError
-from mmf.experiments.report import Report
+from mmf.experiments.report import drafted_report
 from mmf.experiments.stages import Runner, forget_inputs
 from mmf.formats.text import read_text
 from mmf.parallel import Workers
@@ -27,14 +28,16 @@ EXPERIMENTS = (
     "wiener",
     "enhancer-model",
     "kaldi-routing",
+    "asr-hook",
 )
 
 
 def read_recipe(path: Path) -> tuple[ModuleType, Any]:
     """The experiment's module and its checked settings."""
+    text = read_text(path)
     try:
-        keys = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+        keys = tomllib.loads(text, parse_float=_finite)
+    except (ValueError, RecursionError) as error:
         raise SettingError(f"{path}: {error}") from error
     name = keys.pop("experiment", None)
     if name not in EXPERIMENTS:
@@ -51,9 +54,15 @@ def run_recipe(path: Path, out: Path, stages: Path, workers: Workers) -> str:
     """Write the tables and figures into `out`, and return the report's text."""
     experiment, recipe = read_recipe(path)
     forget_inputs()
-    report = Report(out, path.stem)
-    experiment.run(recipe, Runner(stages.absolute(), workers), report)
-    return report.finish()
+    with drafted_report(out, path.stem) as report:
+        experiment.run(recipe, Runner(stages.absolute(), workers), report)
+        return report.finish()
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number
 
 
 def _complaint(error: Any) -> str:

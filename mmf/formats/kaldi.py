@@ -11,6 +11,7 @@ from mmf.formats.utterance import Utterance, as_id
 from mmf.storage import write_file
 
 WAV_SCP = "wav.scp"
+TABLES = (WAV_SCP, "segments", "text", "utt2spk", "spk2utt")
 
 
 def read_table(path: Path) -> dict[str, str]:

@@ -2,17 +2,17 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from mmf.errors import DataError
 from mmf.formats.inputs import FOLDER_MANIFEST, is_kaldi
-from mmf.formats.kaldi import WAV_SCP, read_table, write_directory
+from mmf.formats.kaldi import TABLES, WAV_SCP, read_table, write_directory
 from mmf.formats.manifest import whole_rows, write_manifest
 from mmf.formats.utterance import Utterance
 from mmf.staging import JOURNAL, staged_folder
 
-_LISTINGS = {FOLDER_MANIFEST: (FOLDER_MANIFEST,), WAV_SCP: (WAV_SCP, "segments", "text", "utt2spk", "spk2utt")}
+_LISTINGS = {FOLDER_MANIFEST: (FOLDER_MANIFEST,), WAV_SCP: TABLES}
 _COLUMNS = {"id", "path", "text", "speaker"}
 _LONGEST_NAME_BYTES, _LONGEST_ID_BYTES = 255, 900
 
@@ -92,12 +92,3 @@ def _outdated_tables(folder: Path, scratch: Path, written: Sequence[Utterance]) 
                 if (folder / name).is_file() and not (scratch / name).exists():
                     logging.getLogger(__name__).info("%s: removed, since it described earlier audio", folder / name)
                     yield name
-
-
-def carry_transcripts(folder: Path, inputs: Iterable[Path], written: Sequence[Utterance]) -> None:
-    """List the new audio as a Kaldi directory if an input was one, else as a manifest if there is text."""
-    copies = [Utterance(each.id, str(output_path(folder, each)), each.text, each.speaker) for each in written]
-    if copies and any(map(is_kaldi, inputs)):
-        write_directory(folder, copies)
-    elif any(each.text is not None or each.speaker for each in copies):
-        write_manifest(folder / FOLDER_MANIFEST, copies)

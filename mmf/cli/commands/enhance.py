@@ -48,7 +48,7 @@ def enhance(
     from mmf.cli.batch import Batch
     from mmf.enhancement import Settings
     from mmf.errors import SettingError
-    from mmf.formats.outputs import carry_transcripts, check_output_folder
+    from mmf.formats.outputs import check_output_folder
 
     options: dict[str, Any] = {"method": method, "floor_db": floor, "mu": mu, "beta": beta, "tracker": tracker}
     model = model and model.absolute()
@@ -57,8 +57,7 @@ def enhance(
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
     check_output_folder(out, inputs, batch.utterances)
     process = _for_asr if for_asr else partial(_enhanced, options, model)
-    task = partial(_enhance_one, process, _SUBTYPES[depth], out.absolute())
-    carry_transcripts(out, inputs, [utterance for utterance, _ in batch.map(task, "Enhancing")])
+    batch.write_copies(partial(_enhance_one, process, _SUBTYPES[depth]), "Enhancing", out)
     batch.finish()
 
 
@@ -92,7 +91,7 @@ def _enhance_one(
             path, blocks if subtype == "FLOAT" else _unclipped(blocks), source.sample_rate, source.channels, subtype
         )
     except _BeyondFullScale:
-        report(f"{source.name}: goes beyond full scale, so {path} holds floats")
+        report(f"{source.name}: goes beyond full scale, so its copy holds floats")
         _enhance_one(process, "FLOAT", out, utterance)
 
 

@@ -44,7 +44,7 @@ def mix(
     from mmf.audio.mixing import check_snr
     from mmf.cli.batch import Batch
     from mmf.errors import SettingError
-    from mmf.formats.outputs import carry_transcripts, check_output_folder
+    from mmf.formats.outputs import check_output_folder
 
     snrs_db = sorted(set(snr or ()))
     for snr_db in snrs_db:
@@ -57,8 +57,7 @@ def mix(
         raise SettingError("one noise recording needs --snr")
     batch = Batch(inputs, allow_pipes, jobs, scheduler)
     check_output_folder(out, [*inputs, noise], batch.utterances)
-    task = partial(_mix_one, noise.absolute(), snrs_db[0], channel, seed, out.absolute())
-    carry_transcripts(out, inputs, [utterance for utterance, _ in batch.map(task, "Mixing")])
+    batch.write_copies(partial(_mix_one, noise.absolute(), snrs_db[0], channel, seed), "Mixing", out)
     batch.finish()
 
 
@@ -108,8 +107,7 @@ def _mix_copies(
 ) -> "list[Copy]":
     import numpy as np
 
-    from mmf.audio import Speech, add_noise
-    from mmf.formats.folders import write_scratch_wav
+    from mmf.audio import Speech, add_noise, write_wav
     from mmf.formats.kaldi import check_key
     from mmf.integrations.kaldi_training import plan_copies
     from mmf.training.speech import seeded
@@ -125,7 +123,7 @@ def _mix_copies(
         if copy.condition:
             rng = seeded(seed, utterance.id, copy.model, copy.prefix)
             samples = add_noise(speech, prepared[copy.condition.noise], copy.condition.snr_db, rng).samples
-        write_scratch_wav(path, samples, rate)
+        write_wav(path, [samples], rate)
     return copies
 
 

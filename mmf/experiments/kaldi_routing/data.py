@@ -14,7 +14,6 @@ from mmf.experiments.digits.benchmarks import TestAudio
 from mmf.experiments.digits.data_stages import load_examples, load_noise
 from mmf.experiments.digits.evaluation import noisy_copies
 from mmf.experiments.kaldi_routing.programs import call, call_mmf
-from mmf.formats.folders import write_scratch_wav
 from mmf.formats.kaldi import write_directory, write_table
 from mmf.formats.utterance import Utterance
 from mmf.training.builder import join_noise
@@ -68,7 +67,7 @@ def _write_audio(folder: Path, recordings: Iterable[tuple[str, Example, Samples]
     """Return the speakers, which Kaldi is not told."""
     utterances, speakers = [], {}
     for key, example, samples in recordings:
-        write_scratch_wav(path := folder / f"{key}.wav", samples, SAMPLE_RATE)
+        write_wav(path := folder / f"{key}.wav", [samples], SAMPLE_RATE)
         utterances.append(Utterance(key, str(path), " ".join(example.words)))
         speakers[key] = example.speaker or example.id
     write_directory(folder, utterances)
