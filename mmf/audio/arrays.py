@@ -85,8 +85,9 @@ def to_mono(channels: Samples) -> Samples:
     """Average (samples, channels), first turning over any channel that would cancel the loudest."""
     if channels.shape[1] == 1:
         return channels[:, 0]
-    products = (channels.T @ channels).astype(np.float64)
-    energies = products.diagonal()
+    sums = np.ones(len(channels), np.float32) @ channels  # a DC offset that they share must not hide an inversion
+    products = (channels.T @ channels).astype(np.float64) - np.outer(sums, sums / max(len(channels), 1))
+    energies = np.maximum(products.diagonal(), 0)
     loudest = energies.argmax()
     inverted = products[loudest] < _INVERTED_CORRELATION * np.sqrt(energies * energies[loudest])
     return channels @ (np.where(inverted, -1, 1) / len(energies)).astype(np.float32)
