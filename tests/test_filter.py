@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from mmf.cli import app
 from mmf.errors import MmfError
+from tests.kaldi_tools import validate_data_dir
 from tests.test_snr_signals import RATE, synthetic_talk, with_white_noise
 
 
@@ -92,6 +93,14 @@ def test_a_kaldi_directory_keeps_its_segments_and_can_be_written_again(data):
         run(data / "kaldi", "--min-snr", limit, "--out", data / "kept")
     assert (data / "kept/segments").read_text() == "fair all 3.0 6.0\ngood all 0.0 3.0\n"
     assert (data / "kept/text").read_text() == "fair say fair\ngood say good\n"
+
+
+def test_a_manifest_becomes_a_directory_that_kaldi_accepts(data):
+    (data / "m.csv").write_text("id,path,speaker,start\na,audio/good.wav,zoe,0.5\nb,audio/fair.wav,ann,\n")
+    assert "utt2spk.original" in run(data / "m.csv", "--min-snr", 0, "--out", data / "kept").stderr
+    assert validate_data_dir(data / "kept")["segments"] == [["a", "a", "0.5", "3.0"], ["b", "b", "0", "3.0"]]
+    run(data / "all.csv", "--min-snr", 0, "--out", data / "kept")
+    assert validate_data_dir(data / "kept").keys() == {"wav.scp", "text", "utt2spk", "spk2utt"}
 
 
 def test_bad_files_are_named_and_the_rest_are_kept(cli, data):

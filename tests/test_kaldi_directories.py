@@ -108,11 +108,14 @@ NAMES = st.text("ab-_1é", min_size=1, max_size=3)
 
 @given(st.dictionaries(NAMES, st.tuples(st.none() | NAMES, st.none() | NAMES, st.none() | NAMES), min_size=1))
 def test_any_utterances_make_a_valid_directory(tmp_path_factory, rows):
+    audio = tmp_path_factory.mktemp("audio")
     utterances = [
-        Utterance(key, f"/audio/{key}.wav", text, speaker, recording=recording)
+        Utterance(key, str(audio / f"{key}.wav"), text, speaker, recording=recording)
         for key, (text, speaker, recording) in rows.items()
     ]
-    write_valid_directory(folder := tmp_path_factory.mktemp("valid"), utterances, dict.fromkeys(rows, 2.0), {})
+    for each in utterances:
+        soundfile.write(each.path, np.zeros(800), 8000)
+    write_valid_directory(folder := tmp_path_factory.mktemp("valid"), utterances, {})
     validate_data_dir(folder)
     assert {each.id: each.path for each in read_input(folder)} == {each.id: each.path for each in utterances}
 

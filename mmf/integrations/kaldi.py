@@ -18,6 +18,7 @@ from mmf.formats.utterance import Utterance, as_id
 
 MULTI_STYLE = "multi-style"
 AUDIO_FOLDER = "wav"
+ORIGINAL_SPEAKERS, PARTIAL_TEXT = "utt2spk.original", "text.partial"
 
 _UTTERANCE_TABLES = ("feats.scp", "vad.scp", "utt2dur", "utt2num_frames", "utt2lang", "utt2uniq", "utt2warp")
 _SPEAKER_TABLES = ("cmvn.scp", "spk2gender", "spk2warp")
@@ -56,23 +57,21 @@ def read_side_tables(inputs: Iterable[Path]) -> Tables:
     return tables
 
 
-def write_valid_directory(
-    folder: Path, utterances: Sequence[Utterance], seconds: Mapping[str, float], side_tables: Tables
-) -> list[str]:
-    """Keep every utterance id, and return notes on what else had to change. `seconds` holds their lengths."""
+def write_valid_directory(folder: Path, utterances: Sequence[Utterance], side_tables: Tables) -> list[str]:
+    """Keep every utterance id, and return notes on what else had to change."""
     utterances, notes = _distinct_recordings(sorted(utterances, key=lambda each: each.id)), []
     speakers = [as_id(each.speaker or each.id) for each in utterances]
     if speakers != sorted(speakers):
-        write_table(folder / "utt2spk.original", {each.id: as_id(each.speaker or each.id) for each in utterances})
+        write_table(folder / ORIGINAL_SPEAKERS, {each.id: as_id(each.speaker or each.id) for each in utterances})
         utterances = [replace(each, speaker=None) for each in utterances]
         notes.append("Kaldi needs ids that sort as their speakers do, so the speakers are in utt2spk.original")
     texts = {each.id: " ".join(each.text.split()) for each in utterances if each.text is not None}
     if 0 < len(texts) < len(utterances):
-        write_table(folder / "text.partial", texts)
+        write_table(folder / PARTIAL_TEXT, texts)
         utterances = [replace(each, text=None) for each in utterances]
         notes.append("Kaldi needs a transcript for all utterances or none, so the transcripts are in text.partial")
     if any(each.start or each.end is not None or each.recording for each in utterances):  # no end of -1 is valid
-        utterances = [replace(each, end=each.end or round(each.start + seconds[each.id], 6)) for each in utterances]
+        utterances = [replace(each, end=each.end or _end(each)) for each in utterances]
     write_directory(folder, utterances)
     for names, keys in (
         (_UTTERANCE_TABLES, {each.id for each in utterances}),
@@ -80,7 +79,7 @@ def write_valid_directory(
         (_RECORDING_TABLES, {each.recording or each.id for each in utterances}),
     ):
         for name in names:
-            if keys <= (table := side_tables.get(name, {})).keys():
+            if keys and keys <= (table := side_tables.get(name, {})).keys():
                 write_table(folder / name, {key: table[key] for key in keys})
     return notes
 
@@ -89,6 +88,11 @@ def check_model_names(conditions: Iterable[Condition]) -> None:
     names = [model_name(condition).casefold() for condition in conditions]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise DataError(f"two models would share the folder {repeated[0]}: rename a noise")
+
+
+def _end(utterance: Utterance) -> float:
+    source = utterance.open()
+    return round(utterance.start + sum(map(len, source.blocks())) / source.sample_rate, 6)
 
 
 def _kaldi_reads(path: str) -> bool:

@@ -45,5 +45,5 @@ def write_training_directories(scratch: Path, out: Path, made: Sequence[tuple[Ut
     for model, sources in groups.items():
         # Kaldi's scripts keep the copies of an utterance on one side of a validation split by this table.
         originals = {"utt2uniq": {each.id: key for each, key in sources.items()}}
-        notes |= set(write_valid_directory(scratch / model, list(sources), {}, originals))
+        notes |= set(write_valid_directory(scratch / model, list(sources), originals))
     return notes

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_KALDI_TABLES = {"wav.scp", "segments", "text", "utt2spk", "spk2utt"}
-
 
 @app.command("filter")
 def filter_by_snr(
@@ -40,7 +38,6 @@ def filter_by_snr(
     """List the utterances whose SNR passes a limit. Those without speech never pass."""
     from mmf.cli.batch import Batch
     from mmf.formats.inputs import read_input
-    from mmf.formats.kaldi import write_directory
     from mmf.formats.manifest import MANIFEST_SUFFIXES, whole_rows, write_manifest
     from mmf.snr import load_estimator
 
@@ -60,7 +57,10 @@ def filter_by_snr(
     measured = list(batch.map(partial(_snr, snr_estimator, measure), "Estimating"))
     if measured:  # if nothing could be read, an earlier result stays
         kept = [utterance for utterance, snr in measured if snr is not None and lowest <= snr <= highest]
-        (partial(write_manifest, originals=originals) if as_manifest else write_directory)(out, kept)
+        if as_manifest:
+            write_manifest(out, kept, originals)
+        else:
+            _write_kaldi(out, kept)
         speechless = sum(snr is None for _, snr in measured)
         report(f"kept {len(kept)} of {len(batch.utterances)} utterances in {out} ({speechless} had no speech)")
     batch.finish()
@@ -70,6 +70,23 @@ def _snr(estimator: str, measure: str, utterance: "Utterance") -> float | None:
     from mmf.snr import estimate_snr
 
     return getattr(estimate_snr(utterance.open(), estimator=estimator), measure)
+
+
+def _write_kaldi(out: Path, utterances: list["Utterance"]) -> None:
+    from mmf.formats.kaldi import WAV_SCP
+    from mmf.integrations.kaldi import write_valid_directory
+    from mmf.staging import staged_folder
+
+    with staged_folder(out, [WAV_SCP], lambda new: [name for name in _tables() if not (new / name).exists()]) as new:
+        for note in write_valid_directory(new, utterances, {}):
+            report(f"{out}: {note}")
+
+
+def _tables() -> set[str]:
+    from mmf.formats.kaldi import TABLES
+    from mmf.integrations.kaldi import ORIGINAL_SPEAKERS, PARTIAL_TEXT
+
+    return {*TABLES, ORIGINAL_SPEAKERS, PARTIAL_TEXT}
 
 
 def _limits(min_snr: float | None, max_snr: float | None) -> tuple[float, float]:
@@ -83,6 +100,8 @@ def _limits(min_snr: float | None, max_snr: float | None) -> tuple[float, float]
 
 def _check_output(out: Path, as_manifest: bool, inputs: list[Path], utterances: list["Utterance"]) -> None:
     """Refuse, before any work, a place where writing would fail or destroy something else."""
+    from mmf.staging import JOURNAL
+
     if {out.resolve(), (out / "wav.scp").resolve()} & {path.resolve() for path in inputs}:
         raise DataError(f"{out}: is an input and would be overwritten: choose another output")
     if as_manifest:
@@ -92,5 +111,5 @@ def _check_output(out: Path, as_manifest: bool, inputs: list[Path], utterances: 
             raise DataError(f"{out}: a manifest cannot hold the commands of a wav.scp: write a Kaldi directory")
     elif out.is_file() or (out.suffix[1:].isalpha() and not out.exists()):
         raise DataError(f"{out}: is a file's name: give a folder, or a manifest ending in .csv, .tsv or .jsonl")
-    elif out.is_dir() and {path.name for path in out.glob("[!.]*")} - _KALDI_TABLES:
+    elif out.is_dir() and {path.name for path in out.glob("[!.]*")} - _tables() - {JOURNAL}:
         raise DataError(f"{out}: holds more than an earlier result: choose a new or empty folder")

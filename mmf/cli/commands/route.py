@@ -37,17 +37,16 @@ def route(
     batch, side_tables = Batch(inputs, allow_pipes, jobs, scheduler), read_side_tables(inputs)
     tables: dict[str, dict[str, str]] = {"utt2noise": {}, "utt2snr": {}, "utt2model": {}}
     groups: dict[str, list[Utterance]] = {}
-    seconds, notes = {}, {}
+    notes = {}
     with atomic_folder(out) as scratch:
         task = partial(_route_one, settings, scratch, out.resolve())
-        for _, (utterance, found, model, length) in batch.map(task, "Routing"):
-            seconds[utterance.id] = length
+        for _, (utterance, found, model) in batch.map(task, "Routing"):
             groups.setdefault(model, []).append(utterance)
             values = (as_id(found.noise or "none"), "nan" if found.snr_db is None else f"{found.snr_db:.2f}", model)
             for table, value in zip(tables.values(), values, strict=True):
                 table[utterance.id] = value
         for model, utterances in sorted(groups.items()):
-            notes[model] = write_valid_directory(scratch / model, utterances, seconds, side_tables)
+            notes[model] = write_valid_directory(scratch / model, utterances, side_tables)
         for name, table in tables.items() if groups else ():
             write_table(scratch / name, table)
     for model, remarks in notes.items():
@@ -57,12 +56,11 @@ def route(
 
 def _route_one(
     settings: tuple[Path | None, str | None], scratch: Path, out: Path, utterance: "Utterance"
-) -> "tuple[Utterance, Environment, str, float]":
-    from mmf.audio.metering import MeteredSource
+) -> "tuple[Utterance, Environment, str]":
     from mmf.integrations.kaldi import make_readable, model_name
     from mmf.router import choose_route
 
-    source, listener = MeteredSource(utterance.open()), front_end(*settings)
-    environment = listener.analyze(source)
+    listener = front_end(*settings)
+    environment = listener.analyze(utterance.open())
     model = model_name(choose_route(environment, listener.database.sets))
-    return make_readable(utterance, scratch / model, out / model), environment, model, source.seconds
+    return make_readable(utterance, scratch / model, out / model), environment, model
