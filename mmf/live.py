@@ -88,11 +88,14 @@ class Listener:
         self._audio, self._due = audio, self._step
         self._guess: tuple[str, ...] = ()
         self._last_heard: Seconds = -np.inf  # the end of the last utterance that stood by itself
+        self._pause_end: Seconds = 0  # of the pause that ended the last utterance
 
     def _look(self, now: Seconds, *, ended: bool) -> list[LiveResult]:
         """Settle the utterances that have ended by `now`, and decide when to look again."""
         audio, results = self._audio, []
         words, onset = self._spotter(to_mono(audio.between(audio.start, now)), audio.sample_rate, audio.start)
+        # Cut off by digital silence, the scrap of background after an utterance would look like a trimmed word.
+        words = [word for word in words if word.confidence is not None or word.end > self._pause_end]
         found = list(utterances(words, self._pause_after))
         self._due, unfinished = now + self._step, []
         if found and not ended and (wait := self._wait(found[-1], now, onset)):
@@ -145,7 +148,7 @@ class Listener:
         if neural and not result.words and not self._grammar and self._continues(spoken):
             result = replace(result, words=tuple(word for word in spoken if (word.confidence or 0) > _EVEN))
         audio.drop_before(min(max([last + _DECAY, *(word.end for word in result.words)]), limit))
-        guessed, self._guess = self._guess, ()
+        guessed, self._guess, self._pause_end = self._guess, (), min(last + self._pause, limit)
         return (
             [LiveResult(**vars(result), decided_at=round(now, 3))] if result.words or result.rejected or guessed else []
         )
