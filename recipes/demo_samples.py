@@ -10,7 +10,7 @@ import mmf
 from mmf.audio import resample, through_channel, write_wav
 from mmf.formats.manifest import write_manifest
 from mmf.formats.utterance import Utterance
-from mmf.training.augmentation import babble
+from mmf.training.synthetic_noise import babble
 
 RATE = 8000
 FOLDER = Path(mmf.__file__).parent / "samples"

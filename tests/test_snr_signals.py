@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from mmf.training import augmentation
+from mmf.training import augmentation, synthetic_noise
 
 RATE = 16_000
 VOWELS = [(730, 1090, 2440), (270, 2290, 3010), (530, 1840, 2480), (570, 840, 2410), (390, 1990, 2550)]
@@ -37,7 +37,7 @@ def with_white_noise(speech, snr_db, seed=1):
 
 
 @pytest.mark.parametrize("rate", [8000, 44_100])
-@pytest.mark.parametrize("draw", [augmentation.random_noise, augmentation.speech_like_noise])
+@pytest.mark.parametrize("draw", [synthetic_noise.random_noise, synthetic_noise.speech_like_noise])
 def test_noises_are_seeded_and_have_the_length_asked_and_unit_power(draw, rate):
     recordings, speech = [with_white_noise(np.ones(3000), -20)], [synthetic_talk(1)]
     for seed, length in enumerate([300, rate // 2 + 1] * 10):
@@ -57,5 +57,5 @@ def test_impulsive_noise_has_heavy_tails_and_coloured_noise_has_not():
     def kurtosis(make):
         return np.median([np.mean(make(2 * RATE, RATE, np.random.default_rng(seed)) ** 4) for seed in range(7)])
 
-    assert kurtosis(augmentation.coloured_noise) == pytest.approx(3, abs=0.3)
-    assert kurtosis(augmentation.impulsive_noise) > 15
+    assert kurtosis(synthetic_noise.coloured_noise) == pytest.approx(3, abs=0.3)
+    assert kurtosis(synthetic_noise.impulsive_noise) > 15

@@ -74,20 +74,20 @@ def test_the_network_learns_a_users_words_and_then_a_new_noise(cli, toy_corpus, 
     assert wer(recognizer, read_manifest(toy_corpus / "test.csv")) < 15
 
     rng = np.random.default_rng(0)
-    siren = (np.sin(np.cumsum(0.7 + 0.4 * np.sin(np.arange(80000) / 900))) + synthetic.noise("white", 10, rng)).astype(
-        "f"
-    )
+    wail = np.sin(np.cumsum(0.7 + 0.4 * np.sin(np.arange(80000) / 900)))
+    siren = (wail + synthetic.noise("white", 10, rng)).astype("f")
     monkeypatch.setattr(new_noise, "_SPECIALIST_STEPS", 30)
     new_noise.add_noise_type(recognizer.database, "siren", [siren[:48000]]).save(tmp_path)
     said = [*synthetic.sentences(8, rng)]
-    noisy = [mmf.mix(synthetic.say(words, rng), siren[48000:], 0, 8000) for words in said]
+    noisy = [mmf.mix(synthetic.say(words, rng), siren[48000:], -2, 8000) for words in said]
 
-    def errors(weight):
+    def doubt(weight):
         chosen = mmf.Recognizer.load(tmp_path, interpolation_weight=weight, insertion_penalty=5)
         heard = [chosen.decode(chosen.weigh(each, 8000, snr_db=5)) for each in noisy]
-        return mmf.score([" ".join(words) for words in said], [" ".join(w.text for w in each) for each in heard]).errors
+        assert [tuple(word.text for word in words) for words in heard] == said
+        return np.mean([1 - word.confidence for words in heard for word in words])
 
-    assert errors(1) < errors(0)
+    assert doubt(1) < doubt(0) / 2
 
 
 def test_without_pytorch_training_says_so_and_works(cli, toy_corpus, tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from typing import TypeVar
 import typer
 
 from mmf.cli.messages import report
+from mmf.compiled import start_without_blas
 from mmf.errors import AudioError, DataError
 from mmf.formats.inputs import check_unique, read_input
 from mmf.formats.utterance import Utterance
@@ -34,6 +35,7 @@ class Batch:
         scheduler: str | None = None,
         read: Callable[[Path, bool], list[Utterance]] = read_input,
     ) -> None:
+        start_without_blas()
         self.utterances: list[Utterance] = []
         self._workers = Workers(jobs, scheduler, CAN_FORK)
         self._inputs, self._failed = inputs, False

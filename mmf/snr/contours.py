@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from mmf.audio import resample
+from mmf.compiled import compiled
 from mmf.features.spectrum import power_spectrum
 from mmf.units import Floats, Hertz, Samples
 
@@ -86,7 +86,7 @@ def _fit(contour: Floats, frames: int) -> Floats:
     return contour[np.minimum(np.arange(frames), len(contour) - 1)]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _running_sums(values: Floats, span: int) -> Floats:
     sums, running = np.empty_like(values), np.zeros(values.shape[1])
     for frame in range(len(values)):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numba import njit
 
 from mmf.audio.pieces import SHORTEST
+from mmf.compiled import compiled
 from mmf.units import Hertz, Samples, Seconds
 
 LONG_PIECE: Seconds = 40
@@ -46,7 +46,7 @@ class Pieces:
         yield held
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _sound(samples: Samples, run: int) -> Samples:
     """Drop the stretches of `run` samples that hold one value, then the mean."""
     sound, kept, total = np.empty(len(samples), np.float32), 0, 0.0

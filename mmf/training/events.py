@@ -12,19 +12,17 @@ import numpy as np
 from numpy.random import Generator
 
 from mmf.training.augmentation import (
-    _filter,
-    _harmonics,
-    _wander,
-    _white,
-    coloured_noise,
     excerpt,
+    filtered,
     log_uniform,
     random_response,
     recolour,
     reverberate,
-    tonal_noise,
     unit_power,
+    wander,
+    white,
 )
+from mmf.training.synthetic_noise import coloured_noise, harmonics, tonal_noise
 from mmf.units import Floats, Hertz, Samples, Seconds, amplitude
 
 # A few takes of one sound, and the usual time from the start of one to the next.
@@ -67,7 +65,7 @@ def knocks(sample_rate: Hertz, rng: Generator) -> Takes:
     def knock() -> Samples:
         ring = _modes(pitch * 2 ** rng.normal(0, 0.9, rng.integers(2, 14)), decay, times, sample_rate, rng)
         for fading in (decay / 3, 2 * decay):  # the click, then the rattle
-            burst = recolour(_white(len(times), rng), sample_rate, rng, 9) * np.exp(-times / fading)
+            burst = recolour(white(len(times), rng), sample_rate, rng, 9) * np.exp(-times / fading)
             ring += unit_power(burst) * amplitude(rng.uniform(-25, 8))
         sound = np.zeros(len(ring) + round(span * sample_rate), np.float32)
         for delay in rng.integers(len(sound) - len(ring), size=impacts):
@@ -100,15 +98,15 @@ def animal_calls(sample_rate: Hertz, rng: Generator) -> Takes:
         def response(hertz: Floats) -> Floats:
             return (heights / (1 + ((hertz[:, None] / scale / formants - 1) / widths) ** 2)).sum(axis=1)
 
-        return _filter(voice, sample_rate, response)
+        return filtered(voice, sample_rate, response)
 
     def call() -> Samples:
         progress = np.linspace(0, 1, round(seconds * rng.uniform(0.7, 1.3) * sample_rate), dtype=np.float32)
         size, opening = len(progress), np.abs(np.sin(np.pi * progress**attack))
         octaves = arch * (opening - 0.8) + slope * (progress - 0.5) + rng.normal(0, 0.12)
-        octaves += _wander(size, sample_rate, rng, 120) * jitter + _wander(size, sample_rate, rng, 8) * 0.04
+        octaves += wander(size, sample_rate, rng, 120) * jitter + wander(size, sample_rate, rng, 8) * 0.04
         hertz = pitch * 2**octaves
-        voice = _harmonics(hertz, sample_rate, np.random.default_rng(timbre)) + breath * _white(size, rng)
+        voice = harmonics(hertz, sample_rate, np.random.default_rng(timbre)) + breath * white(size, rng)
         voice *= 1 + rasp * np.sin(np.cumsum(hertz) * (2 * np.pi / rng.integers(2, 6) / sample_rate))  # subharmonics
         scale = rng.uniform(0.92, 1.08)
         sound = mouth(voice, scale) * opening + mouth(voice, scale * closing) * (1 - opening)
@@ -126,7 +124,7 @@ def rustles(sample_rate: Hertz, rng: Generator) -> Takes:
     def rustle() -> Samples:
         size = round(seconds * rng.uniform(0.6, 1.4) * sample_rate)
         shape = np.sin(np.pi * np.linspace(0, 1, size, dtype=np.float32) ** attack) ** 2
-        grain = np.exp(roughness * _wander(size, sample_rate, rng, grains))
+        grain = np.exp(roughness * wander(size, sample_rate, rng, grains))
         return unit_power(excerpt(timbre, size, rng) * shape * grain)
 
     return [rustle() for _ in range(4)], seconds * log_uniform(rng, 1, 5)
@@ -140,7 +138,7 @@ def beeps(sample_rate: Hertz, rng: Generator) -> Takes:
 
     def beep() -> Samples:
         octaves = depth * np.sin(2 * np.pi * (warble * times + rng.random())) + rng.normal(0, 0.15)
-        return unit_power(_harmonics(pitch * 2**octaves, sample_rate, rng) * edges)
+        return unit_power(harmonics(pitch * 2**octaves, sample_rate, rng) * edges)
 
     return [beep() for _ in range(rng.integers(1, 3))], float(times[-1]) * log_uniform(rng, 1.1, 4)
 
@@ -156,13 +154,13 @@ def engines(sample_rate: Hertz, rng: Generator) -> Takes:
         return random_response(hertz, np.random.default_rng(body), 8) * hertz / (hertz + 150)
 
     def run() -> Samples:
-        throttle = (1 + np.tanh(1.5 * _wander(size, sample_rate, rng, pace))) / 2
+        throttle = (1 + np.tanh(1.5 * wander(size, sample_rate, rng, pace))) / 2
         throttle *= np.minimum(1, np.minimum(times, times[::-1]) / 0.25)
-        hertz = idle * 2 ** (reach * throttle + 0.015 * _wander(size, sample_rate, rng, 30))
-        firing = _harmonics(hertz, sample_rate, np.random.default_rng(timbre))
+        hertz = idle * 2 ** (reach * throttle + 0.015 * wander(size, sample_rate, rng, 30))
+        firing = harmonics(hertz, sample_rate, np.random.default_rng(timbre))
         firing[1:] -= brightness * firing[:-1]
-        sound = unit_power(firing) * (1 + hiss * _white(size, rng)) * 10 ** (swell * throttle / 20)
-        return unit_power(_filter(sound, sample_rate, resonances))
+        sound = unit_power(firing) * (1 + hiss * white(size, rng)) * 10 ** (swell * throttle / 20)
+        return unit_power(filtered(sound, sample_rate, resonances))
 
     return [run(), run()], _LONGEST_TAKE
 
@@ -185,7 +183,7 @@ def _times(seconds: Seconds, sample_rate: Hertz) -> Floats:
 def _modes(hertz: Floats, decay: Seconds, times: Floats, sample_rate: Hertz, rng: Generator) -> Samples:
     """Damped sinusoids, each with its own strength and about `decay` to fade."""
     audible = np.minimum(hertz, 0.47 * sample_rate).astype(np.float32)[:, None]
-    fading, strengths = np.exp(0.6 * _white(2 * len(hertz), rng)).reshape(2, -1)
+    fading, strengths = np.exp(0.6 * white(2 * len(hertz), rng)).reshape(2, -1)
     return unit_power(strengths**2 @ (np.sin(2 * np.pi * audible * times) * np.exp(-times / decay / fading[:, None])))
 
 

@@ -17,7 +17,7 @@ from mmf.formats.tables import Row
 from mmf.recognizer import Recognizer
 from mmf.scoring import score
 from mmf.storage import write_file
-from mmf.training.augmentation import SYNTHETIC_NOISES, bark_noise
+from mmf.training.synthetic_noise import SYNTHETIC_NOISES, bark_noise
 from mmf.units import Samples
 
 CONFIDENT = 0.5

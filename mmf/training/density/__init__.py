@@ -8,7 +8,7 @@ from mmf.audio import Noise
 from mmf.errors import MissingExtraError, require
 from mmf.hmm import ModelSet
 from mmf.neural_density import NeuralDensity
-from mmf.training import augmentation
+from mmf.training import augmentation, synthetic_noise
 from mmf.training.density.scenes import SceneMaker
 from mmf.training.events import random_event_noise
 from mmf.training.settings import Listening, NetworkSettings
@@ -61,7 +61,7 @@ def scene_maker(
     events = [
         random_event_noise(length, rate, rng)
         if index % 2
-        else augmentation.speech_like_noise(length, rate, rng, noises, voices)
+        else synthetic_noise.speech_like_noise(length, rate, rng, noises, voices)
         for index in range(count)
     ]
     prepared = [Noise.prepare(samples, rate, "g712") for samples in events if samples.any()]
@@ -85,7 +85,7 @@ def _noise_pool(
         if settings.noises == "varied" or rng.random() < 0.3:
             samples = augmentation.vary_noise(recordings[index % len(recordings)], length, rate, rng)
         else:
-            draw = augmentation.speech_like_noise if rng.random() < 0.35 else augmentation.random_noise
+            draw = synthetic_noise.speech_like_noise if rng.random() < 0.35 else synthetic_noise.random_noise
             samples = draw(length, rate, rng, recordings, voices)
         return Noise.prepare(samples, rate, "g712") if samples.any() else unchanged[0]
 

@@ -9,7 +9,8 @@ from numpy.random import Generator
 from mmf.audio import channel_gain
 from mmf.enhancement.bands import BINS, BandFeatures, to_bands
 from mmf.enhancement.framing import FRAME_SECONDS, sine_framing
-from mmf.training.augmentation import excerpt, random_noise, vary_speech
+from mmf.training.augmentation import excerpt, vary_speech
+from mmf.training.synthetic_noise import random_noise
 from mmf.units import Flags, Floats, Hertz, Samples, amplitude
 
 SAMPLE_RATE: Hertz = 16_000

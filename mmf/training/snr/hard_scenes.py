@@ -78,7 +78,7 @@ def _impacts(recording: Samples, rng: Generator) -> events.Takes:
 def _with_intonation(talk: Samples, rng: Generator) -> Samples:
     """Let the speed waver. Read speech is flat, and would teach that only animals' voices swoop."""
     fine = augmentation.change_speed(talk, 0.5)  # for linear interpolation to be enough
-    octaves = augmentation._wander(len(talk), SAMPLE_RATE, rng, rng.uniform(2, 7)) * rng.uniform(0.04, 0.22)
+    octaves = augmentation.wander(len(talk), SAMPLE_RATE, rng, rng.uniform(2, 7)) * rng.uniform(0.04, 0.22)
     positions = np.cumsum(2**octaves, dtype=np.float64)
     return np.interp(positions * (len(fine) / positions[-1]), np.arange(len(fine)), fine).astype(np.float32)
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 
 from mmf.audio import active_level, channel_gain, rms_level
+from mmf.compiled import compiled
 from mmf.features.spectrum import spectrum
 from mmf.snr.bands import BANDS, BIN_HERTZ, EDGES, FRAMES_A_STEP, HOP, TELEPHONE, window
-from mmf.training import augmentation
+from mmf.training import augmentation, synthetic_noise
 from mmf.training.augmentation import log_uniform
 from mmf.units import Decibels, Floats, Hertz, Integers, Samples, Seconds, amplitude
 
@@ -147,7 +147,7 @@ class Scenes:
 
     def _noise_track(self) -> np.ndarray:
         length = round(_TRACK * SAMPLE_RATE)
-        make = augmentation.speech_like_noise if self._rng.random() < _SPEECH_LIKE else augmentation.random_noise
+        make = synthetic_noise.speech_like_noise if self._rng.random() < _SPEECH_LIKE else synthetic_noise.random_noise
         return spectra_of(make(length, SAMPLE_RATE, self._rng, self._recordings, self._voices))
 
     def _any(self, options: Sequence | np.ndarray) -> Any:
@@ -188,7 +188,7 @@ def _level_change(frames: int, rng: Generator) -> Floats:
     return (10 ** (np.interp(np.arange(frames), times, levels) / 20)).astype(np.float32)[:, None]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _band_products(
     talk: np.ndarray, onset: int, first: np.ndarray, second: np.ndarray, gains: Floats, edges: Integers
 ) -> Floats:
