@@ -1,8 +1,10 @@
 """The PyTorch modules. The tests that need torchaudio are skipped without it: see docs/integrations.md."""
 
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,11 +21,18 @@ from mmf.integrations.hook import for_asr
 from mmf.integrations.pytorch import Enhance, ForAsr, Mix
 from tests import synthetic
 
+ROOT = Path(__file__).parents[1]
 RATE = synthetic.RATE
 RNG = np.random.default_rng(0)
 SPEECH = torch.from_numpy(synthetic.say(["up", "sideways"], RNG)[:RATE] / 4)
 NOISES = [synthetic.noise(name, 6, RNG) for name in ("rumble", "hiss")]
-NOISY = mmf.audio.open_audio(mmf.storage.BUNDLED.parent / "samples/rumble-5dB.wav").mono(RATE)[:RATE]
+NOISY = mmf.audio.open_audio(ROOT / "mmf/samples/rumble-5dB.wav").mono(RATE)[:RATE]
+
+
+def examples(*headings):
+    sections = (ROOT / "docs/integrations.md").read_text().split("\n## ")
+    text = "".join(section for section in sections if section.startswith(headings))
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
 
 
 def snr_of(mixture):
@@ -162,7 +171,7 @@ def test_the_modules_compose_with_torchaudio(dtype):
     transforms = pytest.importorskip("torchaudio.transforms")
     resample, mel = transforms.Resample(RATE, 16000), transforms.MelSpectrogram(16000, n_mels=40)
     mix = Mix(16000, NOISES, 0, noise_rate=RATE)
-    speech = mmf.audio.open_audio(mmf.storage.BUNDLED.parent / "samples/quiet.wav").mono(RATE)
+    speech = mmf.audio.open_audio(ROOT / "mmf/samples/quiet.wav").mono(RATE)
     batch = torch.tensor(speech, dtype=dtype).expand(3, 2, -1).contiguous()
 
     def features(*middle):
@@ -182,3 +191,16 @@ def test_mix_scales_noise_as_torchaudio_does():
     tone, hum = (torch.sin(2 * torch.pi * hertz * torch.arange(8 * RATE) / RATE) / 10 for hertz in (1600, 2000))
     expected = functional.add_noise(tone, hum, torch.tensor(6.0))
     torch.testing.assert_close(Mix(RATE, hum, 6)(tone), expected, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("with_torchaudio", [False, True])
+def test_the_documented_examples_run(with_torchaudio, capsys, monkeypatch):
+    if with_torchaudio:
+        pytest.importorskip("torchaudio")
+    monkeypatch.chdir(ROOT)
+    chosen = [
+        each for each in examples("Tensors", "PyTorch modules") if with_torchaudio or "from torchaudio" not in each
+    ]
+    exec("\n".join(chosen), {})
+    printed = capsys.readouterr().out
+    assert printed.startswith("torch.float16 ") and printed.count("torch.Size([2, 1, ") == 2 + with_torchaudio
