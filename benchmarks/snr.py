@@ -1,44 +1,39 @@
-"""Speed and memory of SNR estimation, from files to results on one core.
+"""Speed and memory of SNR estimation, from files to results on one core. Writes results/snr.md.
 
-    MMF_CORPORA=... python benchmarks/snr.py [ESTIMATOR ...]
+    MMF_CORPORA=... python benchmarks/snr.py
 
-Times are CPU seconds (user + system). "warm" is `estimate_snr` on each file in a running process; "command" is the
-whole of `mmf filter --jobs 1`, start-up included, and gives the peak memory.
+Times are CPU seconds (user + system), the best of a few runs. "warm" is `estimate_snr` on each file in a running
+process; "command" is the whole of `mmf filter --jobs 1`, start-up included, and gives the peak memory.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import soundfile
 from threadpoolctl import threadpool_limits
+from timing import run
 
 from mmf.audio import mix, resample
 from mmf.corpora import sentences
 from mmf.formats.tables import to_markdown
-from mmf.snr import ESTIMATORS, estimate_snr
+from mmf.snr import estimate_snr
 
 RATE = 16_000
-# Files, seconds in each, sample rate, format.
+RUNS = {"default": 2, "regression": 1}
+# Files, seconds in each, sample rate, format, and the estimators that read them.
 WORKLOADS = [
-    (1, 3600, 16_000, "wav"),
-    (1200, 3, 8_000, "wav"),
-    (1200, 3, 16_000, "wav"),
-    (300, 12, 16_000, "flac"),
-    (1, 3600, 48_000, "wav"),
+    (1, 3600, 16_000, "wav", ["default", "regression"]),
+    (1200, 3, 8_000, "wav", ["default", "regression"]),
+    (1200, 3, 16_000, "wav", ["default"]),
+    (300, 12, 16_000, "flac", ["default"]),
+    (1, 3600, 48_000, "wav", ["default"]),
 ]
-# A child's peak memory starts from its parent's, so a small process stands between.
-LAUNCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-"""
 
 
 def noisy_speech() -> np.ndarray:
@@ -56,41 +51,45 @@ def write_files(folder: Path, audio: np.ndarray, count: int, seconds: int, rate:
     return paths
 
 
-def warm_seconds(paths: list[Path], estimator: str, audio: np.ndarray) -> float:
-    estimate_snr(audio[:RATE], RATE, estimator=estimator)
-    began = time.process_time()
+def estimate_all(paths: list[Path], estimator: str) -> None:
     for path in paths:
         estimate_snr(path, estimator=estimator)
-    return time.process_time() - began
 
 
-def command_seconds_and_megabytes(folder: Path, estimator: str) -> list[float]:
-    options = ["--min-snr", "5", "--snr-estimator", estimator, "--jobs", "1", "--out", os.fspath(folder / "kept.csv")]
-    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "mmf", "filter", os.fspath(folder), *options]
-    return [float(figure) for figure in subprocess.check_output(command).split()]
+def least_seconds(task: partial, runs: int) -> float:
+    return min(timeit.repeat(task, timer=time.process_time, repeat=runs, number=1))
 
 
-def main(estimators: list[str]) -> None:
+def measure(paths: list[Path], seconds: int, estimator: str) -> dict[str, float]:
+    folder, runs = paths[0].parent, RUNS[estimator]
+    warm = least_seconds(partial(estimate_all, paths, estimator), runs)
+    options = ["--min-snr", 5, "--snr-estimator", estimator, "--jobs", 1, "--out", folder / "kept.csv"]
+    command = min(run(sys.executable, "-m", "mmf", "filter", folder, *options) for _ in range(runs))
+    return {
+        "× real time, warm": seconds / warm,
+        "× real time, command": seconds / command.cpu_seconds,
+        "peak MB": command.peak_mb,
+    }
+
+
+def main() -> None:
     audio, rows = noisy_speech(), []
-    for index, (count, seconds, rate, suffix) in enumerate(WORKLOADS):
+    for estimator in RUNS:
+        estimate_snr(audio[:RATE], RATE, estimator=estimator)
+    for count, seconds, rate, suffix, estimators in WORKLOADS:
         with tempfile.TemporaryDirectory() as name:
             paths = write_files(Path(name), audio, count, seconds, rate, suffix)
-            # The others are slow enough for two workloads to tell.
-            for estimator in (each for each in estimators if each == "default" or index < 2):
-                warm = warm_seconds(paths, estimator, audio)
-                command, megabytes = command_seconds_and_megabytes(Path(name), estimator)
-                rows.append(
-                    {
-                        "estimator": estimator,
-                        "files": f"{count} × {seconds} s, {rate // 1000} kHz {suffix.upper()}",
-                        "× real time, warm": count * seconds / warm,
-                        "× real time, command": count * seconds / command,
-                        "peak MB": megabytes,
-                    }
-                )
-    print(to_markdown(sorted(rows, key=lambda row: estimators.index(row["estimator"])), decimals=0), end="")
+            files = f"{count} × {seconds} s, {rate // 1000} kHz {suffix.upper()}"
+            rows += [
+                {"estimator": each, "files": files, **measure(paths, count * seconds, each)} for each in estimators
+            ]
+    call = least_seconds(partial(estimate_snr, resample(audio[: 3 * RATE], RATE, 8000), 8000), 500)
+    text = to_markdown(sorted(rows, key=lambda row: row["estimator"]), decimals=0)
+    text += f"\nOne warm call of the default on an array of 3 s at 8 kHz: {1000 * call:.2f} ms.\n"
+    (Path(__file__).parent / "results" / "snr.md").write_text(text, encoding="utf-8")
+    print(text, end="")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(sys.argv[1:] or list(ESTIMATORS))
+        main()

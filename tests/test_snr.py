@@ -12,11 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmf.audio import Noise, Source, Speech, active_level, add_noise, resample, rms_level, through_channel
-from mmf.corpora import sentences
+from mmf.corpora import fsdd, sentences
 from mmf.errors import AudioError, ModelError, SettingError
 from mmf.snr import ESTIMATORS, SnrEstimate, estimate_snr, estimate_snr_windows
 from mmf.snr.bands import band_powers
 from mmf.snr.pieces import Pieces
+from mmf.training.events import random_event_noise
 from tests.test_snr_signals import RATE, synthetic_talk, with_white_noise
 
 TALK = synthetic_talk(5)
@@ -69,6 +70,19 @@ def test_the_default_hears_no_speech_in_hiss_or_hum():
     hum = np.sin(2 * np.pi * 120 * np.arange(3 * RATE) / RATE)
     for noise in (with_white_noise(hum, -40), with_white_noise(hum, 30)):
         assert estimate_snr(noise, RATE) == SnrEstimate(None, None, None, 0)
+
+
+def test_the_default_seldom_takes_synthetic_events_for_speech():
+    rng = np.random.default_rng(0)
+    found = [estimate_snr(random_event_noise(24_000, 8000, rng), 8000) for _ in range(60)]
+    assert sum(each.snr_db is not None for each in found) <= 3
+
+
+def test_the_default_finds_trimmed_words_and_reads_clean_sentences_high(corpora):
+    words = fsdd.utterances(corpora / "fsdd", 1)
+    assert all(estimate_snr(each.open()).snr_db is not None for each in words)
+    readings = [estimate_snr(each.open()).snr_db for each in sentences.utterances("development", "an4")[::4]]
+    assert np.percentile(readings, 5) > 25
 
 
 def test_a_long_recording_that_is_mostly_noise_adds_up():
