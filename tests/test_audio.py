@@ -138,6 +138,15 @@ def test_mixtures_have_the_asked_snr_and_never_clip(snr, gain, seconds, seed):
     assert np.abs(mixture.samples).max() <= 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_one_mixture_takes_its_noise_from_the_sound_in_a_long_recording(seed):
+    noise = np.pad(np.random.default_rng(0).standard_normal(100_000), 100_000)
+    speech = np.pad(tone(1000, size=0.05), 4000)
+    added = mmf.mix(speech, noise, 7, 8000, seed=seed) - speech
+    speech_level = active_level(through_channel(speech, 8000, "g712"), 8000)
+    assert speech_level - level(through_channel(added, 8000, "g712")) == pytest.approx(7, abs=0.1)
+
+
 def test_noise_outside_the_telephone_band_does_not_count():
     mixed = mmf.mix(tone(1000, size=0.01), tone(100, seconds=3), 10, 8000)
     assert level(mixed - tone(1000, size=0.01)) - level(tone(size=0.01)) == pytest.approx(32.8 - 0.4 - 10, abs=1)

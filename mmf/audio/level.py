@@ -33,16 +33,28 @@ def active_level(samples: Samples, sample_rate: Hertz) -> Decibels:
     return float(np.interp(0, excess[around], levels[around]))
 
 
-@compiled()
+@compiled(fastmath={"contract"})
 def _active_counts(samples: Samples, thresholds: Floats, decay: float, hangover: int) -> np.ndarray:
-    counts = np.zeros(len(thresholds), np.int64)
-    active_until = np.full(len(thresholds), -1, np.int64)
-    smoothed = envelope = 0.0
-    for time in range(len(samples)):
-        smoothed = decay * smoothed + (1 - decay) * abs(samples[time]) + 1e-30  # no denormals in silence
-        envelope = decay * envelope + (1 - decay) * smoothed
-        for index in range(len(thresholds)):
-            if envelope >= thresholds[index]:
-                active_until[index] = time + hangover
-            counts[index] += time <= active_until[index]
+    """The envelope seldom crosses a threshold, so the counting is done only when it does."""
+    counts, counted_until = np.zeros(len(thresholds), np.int64), np.zeros(len(thresholds), np.int64)
+    since = np.zeros(len(thresholds), np.int64)
+    smoothed = envelope = lower = 0.0
+    passed, upper = 0, thresholds[0]
+    for time in range(len(samples) + 1):
+        if time < len(samples):
+            smoothed = decay * smoothed + ((1 - decay) * abs(samples[time]) + 1e-30)  # no denormals in silence
+            envelope = decay * envelope + (1 - decay) * smoothed
+            if lower <= envelope < upper:
+                continue
+        else:
+            envelope = 0
+        while passed < len(thresholds) and envelope >= thresholds[passed]:
+            since[passed] = max(time, counted_until[passed])
+            passed += 1
+        while passed and envelope < thresholds[passed - 1]:
+            passed -= 1
+            counted_until[passed] = min(time + hangover, len(samples))
+            counts[passed] += counted_until[passed] - since[passed]
+        lower = thresholds[passed - 1] if passed else 0
+        upper = thresholds[passed] if passed < len(thresholds) else np.inf
     return counts

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmf.audio.level import active_level, rms_level
 from mmf.audio.source import AudioInput, open_audio
-from mmf.audio.telephone import through_channel
+from mmf.audio.telephone import FILTER_REACH, through_channel
 from mmf.errors import AudioError, SettingError
 from mmf.units import Decibels, Hertz, Samples, amplitude
 
@@ -19,6 +19,7 @@ _SILENT: Decibels = -200
 _WIDEST_SNR: Decibels = 200
 _CROSS_FADE_SECONDS = 0.05
 _SEGMENT_DRAWS = 100
+_ROUGH_STRIDE = 37
 _GAP: Decibels = 50  # a segment this far below its recording is a gap in it, not the noise
 
 
@@ -49,18 +50,27 @@ class Noise:
         heard, weighted = _heard_and_weighted(samples, sample_rate, channel, name)
         return cls(heard, weighted, rms_level(weighted), sample_rate)
 
+    @classmethod
+    def prepare_part(
+        cls, samples: Samples, length: int, sample_rate: Hertz, channel: str, name: str, rng: np.random.Generator
+    ) -> Self:
+        """For one mixture, which should not pay for filtering the whole of a long recording."""
+        margin = round(FILTER_REACH * sample_rate)
+        if len(samples) <= length + 2 * margin or (usual := rms_level(samples[::_ROUGH_STRIDE])) < _SILENT:
+            return cls.prepare(samples, sample_rate, channel, name)
+        first, _ = _audible_stretch(samples, length + 2 * margin, usual, rng)
+        part = _heard_and_weighted(samples[first : first + length + 2 * margin], sample_rate, channel, name)
+        heard, weighted = (each[margin:-margin] for each in part)
+        return cls(heard, weighted, rms_level(weighted), sample_rate)
+
     def segment(self, length: int, rng: np.random.Generator) -> tuple[Samples, Decibels]:
         """A random stretch and its G.712 level. A short recording is looped with a cross-fade."""
         heard, weighted = self.samples, self.weighted
         if len(heard) < length:
             fade = min(round(_CROSS_FADE_SECONDS * self.sample_rate), len(heard) // 4)
             heard, weighted = (_loop(part, length + len(part), fade) for part in (heard, weighted))
-        for _ in range(_SEGMENT_DRAWS):
-            first = rng.integers(len(heard) - length + 1)
-            level = rms_level(weighted[first : first + length])
-            if level > self.level - _GAP:
-                return heard[first : first + length], level
-        raise AudioError("the noise recording is almost all silence")
+        first, level = _audible_stretch(weighted, length, self.level, rng)
+        return heard[first : first + length], level
 
 
 @dataclass(frozen=True)
@@ -111,18 +121,24 @@ def mix(
     voice = open_audio(speech, sample_rate)
     rate = voice.sample_rate
     background = open_audio(noise, noise_rate or rate)
-    return add_noise(
-        Speech.prepare(voice.mono(), rate, channel, voice.name),
-        Noise.prepare(background.mono(rate), rate, channel, background.name),
-        snr_db,
-        np.random.default_rng(seed),
-    ).samples
+    prepared, rng = Speech.prepare(voice.mono(), rate, channel, voice.name), np.random.default_rng(seed)
+    part = Noise.prepare_part(background.mono(rate), len(prepared.samples), rate, channel, background.name, rng)
+    return add_noise(prepared, part, snr_db, rng).samples
 
 
 def _heard_and_weighted(samples: Samples, sample_rate: Hertz, channel: str, name: str) -> tuple[Samples, Samples]:
     if len(samples) == 0 or rms_level(weighted := through_channel(samples, sample_rate, "g712")) < _SILENT:
         raise AudioError(f"{name}: is digital silence, so no SNR can be set")
     return weighted if channel == "g712" else through_channel(samples, sample_rate, channel), weighted
+
+
+def _audible_stretch(samples: Samples, length: int, usual: Decibels, rng: np.random.Generator) -> tuple[int, Decibels]:
+    """Its start and its level."""
+    for _ in range(_SEGMENT_DRAWS):
+        first = int(rng.integers(len(samples) - length + 1))
+        if (level := rms_level(samples[first : first + length])) > usual - _GAP:
+            return first, level
+    raise AudioError("the noise recording is almost all silence")
 
 
 def _loop(samples: Samples, length: int, fade: int) -> Samples:

@@ -3,9 +3,10 @@
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mmf.errors import check_choice
-from mmf.units import Floats, Hertz, Samples
+from mmf.units import Floats, Hertz, Samples, Seconds
 
 CHANNELS = ("none", "g712", "mirs")
 
@@ -16,7 +17,8 @@ _RESPONSES = np.array([
     (2500, -0.4, 1.3), (3000, -0.1, 2.0), (3400, -0.5, 0.6), (3500, -2.0, -0.3), (3600, -5.8, -1.1),
     (3700, -14.2, -1.8), (3800, -31.4, -2.4), (3900, -50.0, -12.0), (4000, -70.0, -70.0),
 ])  # fmt: skip
-_HALF_LENGTH_SECONDS = 0.032
+FILTER_REACH: Seconds = 0.032  # on each side of a sample
+_BLOCK_REACHES = 8
 
 
 def channel_gain(channel: str, frequencies: Floats) -> Floats:
@@ -32,13 +34,23 @@ def through_channel(samples: Samples, sample_rate: Hertz, channel: str) -> Sampl
     """Filter mono samples, with no delay and no change of length."""
     if channel == "none":
         return samples
-    from scipy.signal import oaconvolve
+    import scipy.fft  # overlap-save is written out, since importing scipy.signal takes longer than filtering an hour
 
-    return oaconvolve(samples, _taps(channel, sample_rate), mode="same").astype(np.float32, copy=False)
+    response = _response(channel, sample_rate)
+    reach = 2 * (len(response) - 1) // _BLOCK_REACHES
+    step = (_BLOCK_REACHES - 2) * reach
+    padded = np.zeros(-(-len(samples) // step) * step + 2 * reach, np.float32)
+    padded[reach : reach + len(samples)] = samples
+    spectra = scipy.fft.rfft(sliding_window_view(padded, step + 2 * reach)[::step])
+    spectra *= response
+    return scipy.fft.irfft(spectra)[:, reach:-reach].ravel()[: len(samples)]
 
 
 @cache
-def _taps(channel: str, sample_rate: Hertz) -> Floats:
-    half = round(_HALF_LENGTH_SECONDS * sample_rate)
+def _response(channel: str, sample_rate: Hertz) -> np.ndarray:
+    """The spectrum of the filter's taps, centred on 0 in a block whose size is a power of two."""
+    half = round(FILTER_REACH * sample_rate)
     impulse = np.fft.irfft(channel_gain(channel, np.fft.rfftfreq(16 * half, 1 / sample_rate)))
-    return (np.roll(impulse, half)[: 2 * half + 1] * np.kaiser(2 * half + 1, 3)).astype(np.float32)
+    taps = np.roll(impulse, half)[: 2 * half + 1] * np.kaiser(2 * half + 1, 3)
+    size = _BLOCK_REACHES << (half - 1).bit_length()
+    return np.fft.rfft(np.roll(np.pad(taps, (0, size - len(taps))), -half)).real.astype(np.float32)
