@@ -14,7 +14,7 @@ _FEWEST_STEPS = 5
 _CONTEXT_STEPS = 75  # on each side of a word
 _SHARE_SLOPE, _OTHER_SLOPE, _OFFSET = 1.28, -0.88, -0.4  # a logistic fit on the development split
 _FAINT: Decibels = 0
-_CERTAIN, _SURE, _PLAUSIBLE = 0.97, 0.85, 0.4
+_CERTAIN, _SURE, _PLAUSIBLE = 0.99, 0.7, 0.4
 
 
 def without_silence(log_posteriors: Floats, first: int, end: int) -> tuple[int, int]:

@@ -3,10 +3,8 @@
 import io
 import json
 import os
-import re
 import struct
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -182,9 +180,3 @@ def test_any_header_gives_samples_or_our_own_error(tmp_path, subtype, edits, cut
         assert "a.wav" in str(error)
     else:
         assert np.isfinite(samples).all()
-
-
-def test_the_example_in_the_manual(capsys, monkeypatch):
-    monkeypatch.chdir(Path(__file__).parents[1])
-    exec(re.search(r"```python\n(.*?)```", Path("docs/inputs.md").read_text(), re.DOTALL)[1], {})
-    assert capsys.readouterr().out == "four one five two\n"

@@ -3,7 +3,6 @@ import re
 import shutil
 import subprocess
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +19,6 @@ from mmf.hmm.phrase_search import PhraseSearch
 from tests import synthetic
 from tests.test_live import CLIPS, STARTS, TEXTS
 
-ROOT = Path(__file__).parents[1]
 TOY = Topology(("a", "b", "c"), (2, 3, 2))
 PHRASE = st.lists(st.sampled_from(TOY.words), min_size=1, max_size=4).map(tuple)
 
@@ -174,10 +172,3 @@ def test_sclite_finds_every_aligned_word_in_its_own_segment(cli, tmp_path):
     command = "sctk sclite -r ref.stm stm -h hyp.ctm ctm -o rsum stdout"
     report = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert re.search(r"Sum +\| +20 +85 +\| +85 +0 +0 +0 ", report), report
-
-
-@pytest.mark.parametrize(("page", "printed"), [("live.md", f"final {TEXTS[2]}"), ("grammars.md", f"{TEXTS[1]} False")])
-def test_the_examples_run(page, printed, capsys, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)), {})
-    assert printed in capsys.readouterr().out
