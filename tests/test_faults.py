@@ -342,3 +342,14 @@ def test_output_that_cannot_be_written():
     with Path("/dev/full").open("w") as disk:
         full = start(*score, stdout=disk)
     assert (complaints(full), full.returncode) == (["mmf: standard output: No space left on device"], 1)
+
+
+def test_an_install_and_a_home_that_cannot_be_written(tmp_path):
+    # Permissions do not stop root, so a file stands where each cache folder would be made.
+    package = shutil.copytree(SAMPLES.parent, tmp_path / "mmf", ignore=shutil.ignore_patterns("__pycache__"))
+    for module in package.rglob("__init__.py"):
+        module.with_name("__pycache__").touch()
+    command = [sys.executable, "-m", "mmf", "recognize", SAMPLES / "quiet.wav"]
+    done = subprocess.run(command, cwd=tmp_path, env={"HOME": os.devnull}, capture_output=True, text=True, check=True)
+    assert done.stdout == "quiet four one five two\n"
+    assert "every time: set NUMBA_CACHE_DIR" in done.stderr

@@ -74,8 +74,9 @@ def test_the_default_hears_no_speech_in_hiss_or_hum():
 
 def test_the_default_seldom_takes_synthetic_events_for_speech():
     rng = np.random.default_rng(0)
-    found = [estimate_snr(random_event_noise(24_000, 8000, rng), 8000) for _ in range(60)]
-    assert sum(each.snr_db is not None for each in found) <= 3
+    found = [estimate_snr(random_event_noise(24_000, 8000, rng), 8000) for _ in range(200)]
+    # A network that was not trained on such events takes a quarter of them for speech.
+    assert np.mean([each.snr_db is not None for each in found]) < 0.1
 
 
 def test_the_default_finds_trimmed_words_and_reads_clean_sentences_high(corpora):
