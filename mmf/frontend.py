@@ -120,7 +120,7 @@ class FrontEnd:
             return Environment(noise, familiar, snr.snr_db, snr.global_snr_db, snr.speech_fraction, snr.uncertainty_db)
         if not activity.has_speech:
             return Environment(noise, familiar)
-        fraction = np.count_nonzero(activity.speech) / len(activity.speech)
+        fraction = int(np.count_nonzero(activity.speech)) / len(activity.speech)
         return Environment(noise, familiar, activity.snr_db, global_snr(observation.bands.power, activity), fraction)
 
     def select(self, environment: Environment) -> Condition | None:

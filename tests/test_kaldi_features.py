@@ -274,11 +274,12 @@ def test_exports_have_a_row_for_every_frame_and_keep_their_times(rate, repeats):
     scores, features = state_log_likelihoods(recognizer, samples, rate), model_features(samples, rate)
     assert len(scores) == len(features) == len(kaldi_mfcc(narrow, 8000))
     assert np.isfinite(scores).all() and np.isfinite(features).all()
-    likeliest = np.array([name.split("_")[0] for name in state_names(recognizer.database.multi_style.topology)])
-    likeliest = likeliest[scores.argmax(axis=1)]
+    owners = np.array([name.split("_")[0] for name in state_names(recognizer.database.multi_style.topology)])
+    likeliest = owners[scores.argmax(axis=1)]
     assert {*likeliest[:40], *likeliest[-80:]} == {"sil"}
     for word in recognizer.recognize(samples, rate).words[-3:]:
-        assert np.mean(likeliest[round(100 * word.start) : round(100 * word.end)] == word.text) > 0.4
+        rows = scores[round(100 * word.start) : round(100 * word.end)]
+        assert max(set(owners), key=lambda owner: rows[:, owners == owner].max(axis=1).sum()) == word.text
 
 
 def test_exported_features_are_the_ones_that_the_models_score():

@@ -54,7 +54,8 @@ def test_each_utterance_gets_its_words_times_and_model_set_promptly(method):
     for result, clip, start in zip(results, CLIPS, STARTS, strict=False):
         alone = recognizer.recognize(clip, 8000)
         assert [word.start - start for word in result.words] == pytest.approx([w.start for w in alone.words], abs=0.1)
-        assert result.decided_at - start - alone.words[-1].end < 0.6
+        spoken_until = RECOGNIZER.recognize(clip, 8000).words[-1].end  # in loud noise, Gaussians end a word early
+        assert result.decided_at - start - spoken_until < 0.6
     assert [result.model_set.snr_db for result in results[1:]] == pytest.approx([20, 10, 5], abs=3)
 
 

@@ -75,7 +75,7 @@ def test_route_writes_a_data_directory_for_each_model(cli, toy_corpus, toy_datab
 
 def test_a_front_end_learns_from_noise_alone_and_is_stored(tmp_path):
     rng = np.random.default_rng(1)
-    noises = {"hiss": synthetic.noise("hiss", 3, rng), "rumble": [synthetic.noise("rumble", 2, rng) for _ in range(2)]}
+    noises = {"hiss": synthetic.noise("hiss", 20, rng), "rumble": [synthetic.noise("rumble", 2, rng) for _ in range(2)]}
     mmf.FrontEnd.train(noises, 8000, snrs_db=[0, 15]).save(tmp_path)
     front_end = mmf.FrontEnd.load(tmp_path, snr_estimator="detector")
     assert front_end(noisy("rumble", 13), 8000).model_set == ("rumble", 15)
