@@ -2,7 +2,7 @@
 
     python benchmarks/interfaces.py [PART...] --kaldi-digits SCRIPT [--work DIR]
 
-The options are recognition.py's. It needs `pip install noisereduce audiomentations`, SoX and Kaldi's programs.
+The options are recognition.py's. It needs pip install noisereduce audiomentations, SoX and Kaldi's programs.
 """
 
 import shutil
@@ -89,23 +89,23 @@ def commands(work: Path, kaldi: Path) -> list[Row]:
     )
     mfcc = ["compute-mfcc-feats", "--verbose=-1", f"--sample-frequency={RATE}", "--dither=0"]
     tasks = {
-        "`recognize`": ours("recognize"),
-        "`recognize --method paper`": ours("recognize", "--method", "paper"),
-        "`align`": ours("align"),
-        "peer: Kaldi's decoder, `BEAM=6`": timed(
+        "recognize": ours("recognize"),
+        "recognize --method paper": ours("recognize", "--method", "paper"),
+        "align": ours("align"),
+        "peer: Kaldi's decoder, BEAM=6": timed(
             lambda data: [kaldi, "decode", data, kaldi_model(work, kaldi)], BEAM="6"
         ),
-        "`analyze`": ours("analyze"),
-        "`filter`": ours("filter", "--min-snr", -20, "--out", out),
-        "`route`": ours("route", "--out", out),
-        "`enhance`": ours("enhance", "--out", out),
-        "`enhance --for-asr`": ours("enhance", "--for-asr", "--out", out),
-        "`mix`": ours("mix", "--noise", noise, "--snr", 10, "--out", out),
+        "analyze": ours("analyze"),
+        "filter": ours("filter", "--min-snr", -20, "--out", out),
+        "route": ours("route", "--out", out),
+        "enhance": ours("enhance", "--out", out),
+        "enhance --for-asr": ours("enhance", "--for-asr", "--out", out),
+        "mix": ours("mix", "--noise", noise, "--snr", 10, "--out", out),
         "peer: SoX, which sets no SNR": timed(lambda data: ["sh", "-c", sox, data / "wav.scp", noise, out]),
-        "`features --kind kaldi-mfcc`": ours("features", "--kind", "kaldi-mfcc", "--out", out),
-        "peer: `compute-mfcc-feats`": timed(lambda data: [*mfcc, f"scp:{data}/wav.scp", f"ark:{work}/feats.ark"]),
-        "`score`": timed(lambda data: [*MMF, "score", data, data / "text"]),
-        "peer: `compute-wer`": timed(lambda data: ["compute-wer", "--verbose=-1", "--text", *[f"ark:{data}/text"] * 2]),
+        "features --kind kaldi-mfcc": ours("features", "--kind", "kaldi-mfcc", "--out", out),
+        "peer: compute-mfcc-feats": timed(lambda data: [*mfcc, f"scp:{data}/wav.scp", f"ark:{work}/feats.ark"]),
+        "score": timed(lambda data: [*MMF, "score", data, data / "text"]),
+        "peer: compute-wer": timed(lambda data: ["compute-wer", "--verbose=-1", "--text", *[f"ark:{data}/text"] * 2]),
     }
     return timings(tasks, inputs(work))
 
@@ -143,20 +143,20 @@ def startup(work: Path, _kaldi: Path) -> list[Row]:
         first = run(*MMF, "recognize", path, NUMBA_CACHE_DIR=empty).wall_seconds
         adapted = run(*MMF, "adapt", "--noise", road(work), "--out", Path(empty, "db"))
     seconds = {
-        "`mmf --help`": wall("--help"),
-        "`mmf recognize one.wav`, 3 s": wall("recognize", path),
-        "the same with `--method paper`": wall("recognize", path, "--method", "paper"),
+        "mmf --help": wall("--help"),
+        "mmf recognize one.wav, 3 s": wall("recognize", path),
+        "the same with --method paper": wall("recognize", path, "--method", "paper"),
         "the same as the first run, which compiles": first,
-        "`mmf demo`": wall("demo"),
-        "`mmf adapt`, with PyTorch": adapted.wall_seconds,
+        "mmf demo": wall("demo"),
+        "mmf adapt, with PyTorch": adapted.wall_seconds,
         "a warm call on 3 s": warm("best"),
-        "a warm call on 3 s, `paper`": warm("paper"),
+        "a warm call on 3 s, paper": warm("paper"),
     }
     return [{"": name, "seconds": f"{each:.3g}"} for name, each in seconds.items()]
 
 
 def cores(work: Path, _kaldi: Path) -> list[Row]:
-    """Wall-clock seconds of `mmf recognize` on the test files, the best of three."""
+    """Wall-clock seconds of mmf recognize on the test files, the best of three."""
     rows = []
     for method in ("paper", "best"):
         command = (*MMF, "recognize", test_data(work), "--method", method, "--jobs")
@@ -196,12 +196,12 @@ def growth(work: Path, _kaldi: Path) -> list[Row]:
     paper = ("recognize", some, "--method", "paper")
     train = ("--network-steps", 0, "--snr", 10, "--out", work / "trained", "--noise")
     pairs = {
-        "`recognize`: 6 minutes in one file": (("recognize", minutes), ("recognize", data["1 hour"])),
-        "`recognize`: 325 files": (("recognize", some), ("recognize", test_data(work))),
-        "`recognize --method paper`: 11 words": (paper, (*paper, "--db", work / "more-words")),
-        "`recognize --method paper`: 4 noise types": (paper, (*paper, "--db", work / "more-noises")),
-        "`train`: 150 files": (("train", few, *train, road(work)), ("train", many, *train, road(work))),
-        "`train`: 1 noise type": (("train", few, *train, road(work)), ("train", few, *train, work / "noises")),
+        "recognize: 6 minutes in one file": (("recognize", minutes), ("recognize", data["1 hour"])),
+        "recognize: 325 files": (("recognize", some), ("recognize", test_data(work))),
+        "recognize --method paper: 11 words": (paper, (*paper, "--db", work / "more-words")),
+        "recognize --method paper: 4 noise types": (paper, (*paper, "--db", work / "more-noises")),
+        "train: 150 files": (("train", few, *train, road(work)), ("train", many, *train, road(work))),
+        "train: 1 noise type": (("train", few, *train, road(work)), ("train", few, *train, work / "noises")),
     }
     rows = []
     for name, pair in pairs.items():

@@ -11,11 +11,14 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_REGISTER, _REGISTERS = 8, 3  # on AVX2, three running sums of this size keep the multipliers busy
+_TARGET = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # it keys Numba's cache too
+_REGISTER = 16 if "+avx512f" in _TARGET else 8
+_REGISTERS = 3  # three running sums of this size keep the multipliers busy
 WIDTH = _REGISTER * _REGISTERS
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), _REGISTER), ir.VectorType(ir.IntType(32), _REGISTER)
