@@ -137,7 +137,7 @@ def test_every_table_and_figure(finished, tree, cli, tmp_path):
     assert [float(row["clean"]) for row in clean_trained] == [0] * 10
     assert sum(float(row["−5 dB"]) for row in clean_trained) > 100
     assert float(table(tmp_path, "by-snr-reference")[0]["20 dB"]) == 0
-    assert (tmp_path / "out/fig5.png").read_bytes().startswith(b"\x89PNG")
+    assert all((tmp_path / f"out/{name}.png").read_bytes().startswith(b"\x89PNG") for name in ("fig5", "by-snr"))
 
 
 def test_the_snr_surface(finished, tree, cli, tmp_path):

@@ -3,7 +3,7 @@
 from mmf.database import Database
 from mmf.experiments.multiple_model.comparisons import report_estimators, report_preprocessing, report_weights
 from mmf.experiments.multiple_model.settings import Recipe
-from mmf.experiments.multiple_model.tables import report_confusion, report_methods, report_oracles
+from mmf.experiments.multiple_model.tables import report_by_snr, report_confusion, report_methods, report_oracles
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 
@@ -15,6 +15,8 @@ def run(recipe: Recipe, runner: Runner, report: Report) -> None:
         Database.load(runner.run([recipe.best_database()])[0]).save(recipe.keep.expanduser())
     if recipe.methods:
         report_methods(recipe, runner, report)
+    if recipe.by_snr:
+        report_by_snr(recipe, runner, report)
     if "select" in recipe.methods:
         report_confusion(recipe, runner, report)
     if recipe.oracles:

@@ -15,6 +15,7 @@ from mmf.experiments.stages import Runner
 from mmf.formats.tables import Row
 from mmf.scoring import compare
 from mmf.scoring.aurora import AVERAGED_SNRS_DB
+from mmf.units import Decibels
 
 
 def report_methods(recipe: Recipe, runner: Runner, report: Report) -> None:
@@ -31,11 +32,22 @@ def report_methods(recipe: Recipe, runner: Runner, report: Report) -> None:
         report.table("table2-published", "The paper's Table 2, on Aurora-2", theirs)
         report.table("claims", "Where we agree with the paper", claims)
     report.table("clean", "Clean speech", [_clean_row(name, outcomes) for name in outcomes])
-    conditions = recipe.conditions([None, *AVERAGED_SNRS_DB, -5])
-    for name, outcome in recipe.evaluate(
-        runner, {name: recipe.system(name) for name in recipe.by_snr}, conditions
-    ).items():
-        report.table(f"by-snr-{name}", f"WER (%) by noise and SNR: {name}", _by_snr(outcome), decimals=1)
+
+
+def report_by_snr(recipe: Recipe, runner: Runner, report: Report) -> None:
+    systems, snrs = {name: recipe.system(name) for name in recipe.by_snr}, [None, *AVERAGED_SNRS_DB, -5]
+    outcomes = recipe.evaluate(runner, systems, recipe.conditions(snrs))
+    tables = {name: _by_snr(outcome) for name, outcome in outcomes.items()}
+    for name, rows in tables.items():
+        report.table(f"by-snr-{name}", f"WER (%) by noise and SNR: {name}", rows, decimals=1)
+    if len(tables) > 1:
+        with report.figure("by-snr", "WER by SNR, over all the noises", height=3.2) as figure:
+            axes, labels = figure.subplots(), list(map(_snr_label, snrs))
+            for name, rows in tables.items():
+                axes.plot(labels, [fmean(row[label] for row in rows) for label in labels], marker="o", label=name)
+            axes.set(ylabel="WER (%)", ylim=(0, None))
+            axes.grid(alpha=0.3)
+            axes.legend()
 
 
 def report_confusion(recipe: Recipe, runner: Runner, report: Report) -> None:
@@ -115,5 +127,9 @@ def _by_snr(outcome: Outcome) -> list[Row]:
     rows: dict[tuple[str, str], dict] = {}
     for (test_set, noise, snr_db), scored in outcome.scores.items():
         row = rows.setdefault((test_set, noise), {"set": test_set, "noise": noise})
-        row["clean" if snr_db is None else f"{snr_db:g} dB".replace("-", "−")] = scored.wer
+        row[_snr_label(snr_db)] = scored.wer
     return [{**row, "20 to 0 dB": fmean(row[f"{snr} dB"] for snr in AVERAGED_SNRS_DB)} for row in rows.values()]
+
+
+def _snr_label(snr_db: Decibels | None) -> str:
+    return "clean" if snr_db is None else f"{snr_db:g} dB".replace("-", "−")
