@@ -9,24 +9,28 @@ import numpy as np
 from mmf.features.mfcc import log_mel
 from mmf.hmm.model_set import SILENCE_STATES
 from mmf.network import Network
-from mmf.observation import Observation
+from mmf.observation import PADDING_FRAMES, Observation
 from mmf.storage import Contents
 from mmf.units import Floats
 
 FRAMES_A_STEP = 2
+FEWEST_FRAMES = 100  # the network is trained on no fewer, and doubts a word that lies near both ends of its input
 _GENERAL, _PRIORS, _WEIGHTS = "density", "neural/log_priors", "neural/weights/"
 
 
-def network_inputs(observation: Observation) -> Floats:
+def network_inputs(observation: Observation, least_frames: int) -> Floats:
     """(3, filters, frames): the log mel spectrum over the speech level, over its own mean, and over the noise.
 
     The second view hides the channel, and the third tells the network the noise and each band's SNR.
+    An observation always ends in background, and repeats of that make up the length.
     """
     activity = observation.activity
     spectrum = log_mel(observation.bands, activity.speech_power, observation.settings)
     speech = activity.speech if activity.has_speech else activity.noise
     masks = np.array([np.zeros_like(speech), speech, activity.noise], np.float32)
     references = masks @ spectrum / np.maximum(masks.sum(axis=1, keepdims=True), 1)
+    if (missing := least_frames - len(spectrum)) > 0:
+        spectrum = np.concatenate((spectrum, spectrum[-1 - np.arange(missing) % PADDING_FRAMES]))
     return np.ascontiguousarray(spectrum.T) - references[:, :, None]
 
 
@@ -42,7 +46,8 @@ class NeuralDensity:
     def log_posteriors(self, observation: Observation, noise: str | None = None) -> Floats:
         """(classes, steps), with `FRAMES_A_STEP` frames to a step; from the specialist of `noise`, if given."""
         network = self.network if noise is None else self.specialists[noise]
-        return network(network_inputs(observation)[None])[0][0]
+        steps = -(-len(observation.frames) // FRAMES_A_STEP)
+        return network(network_inputs(observation, FEWEST_FRAMES)[None])[0][0, :, :steps]
 
     def log_likelihoods(self, log_posteriors: Floats, frames: int) -> Floats:
         """(frames, states) of log p(frame | state) / p(frame). The silence states also stand for other speech."""

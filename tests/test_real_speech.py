@@ -72,7 +72,7 @@ def test_bundled_models_on_noisy_speech_at_any_gain_and_rate(noisy_speech, metho
         )
 
 
-@pytest.mark.parametrize(("method", "limit"), [("paper", 12), ("best", 3)])
+@pytest.mark.parametrize(("method", "limit"), [("paper", 12), ("best", 2)])
 def test_tightly_trimmed_recordings(corpora, method, limit):
     recognizer, utterances = mmf.Recognizer.load(method=method), fsdd.utterances(corpora / "fsdd")[::11]
     assert (

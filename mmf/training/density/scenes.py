@@ -189,10 +189,7 @@ def observe_scene(
     heard = observation.frames[observation.padding : len(observation.frames) - observation.padding]
     labels = np.full(frames, topology.silence_states[1])
     labels[observation.padding :][: len(heard)] = classes[heard]
-    # Whichever way it ends, its last frames are background, and repeats of them fill the batch's length.
-    inputs, last = network_inputs(observation), len(observation.frames) - 1
-    columns = np.concatenate((np.arange(last + 1), last - np.arange(frames - last - 1) % PADDING_FRAMES))
-    return Scene(inputs[:, :, columns], labels, words)
+    return Scene(network_inputs(observation, frames), labels, words)
 
 
 def _run(aligned: Aligned, position: int, count: int, before: int, after: int, room: int) -> tuple[int, int, list[str]]:
