@@ -27,10 +27,10 @@ _ONSET_WAIT: Seconds = 0.3  # how much longer a sound that may become a word hol
 _KEPT: Seconds = 1  # of audio with no words, in which one may yet turn out to have begun
 _BACKGROUND: Seconds = 0.4  # heard on each side of an utterance
 _MARGIN: Seconds = 0.2  # of that, how much Gaussians may search: they find words in any noise
-_NETWORK_LEAD: Seconds = 0.7  # the network gains from more before it; Gaussians suffer if the noise changed there
+_NETWORK_LEAD: Seconds = 0.55  # the network gains from more before it; Gaussians suffer if the noise changed there
 _DECAY: Seconds = 0.1  # a word's dying end, left alone in quiet, would pass for another word
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
-_LIKELY, _EVEN = 0.75, 0.5
+_LIKELY = 0.75
 _HESITATION: Seconds = 1  # doubtful words this near to sure ones are speech too
 
 
@@ -145,8 +145,6 @@ class Listener:
             self._last_heard = last
         elif not self._continues(spoken):
             result = replace(result, words=(), match=None)
-        if neural and not result.words and not self._grammar and self._continues(spoken):
-            result = replace(result, words=tuple(word for word in spoken if (word.confidence or 0) > _EVEN))
         audio.drop_before(min(max([last + _DECAY, *(word.end for word in result.words)]), limit))
         guessed, self._guess, self._pause_end = self._guess, (), min(last + self._pause, limit)
         return (

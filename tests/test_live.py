@@ -207,5 +207,5 @@ def test_the_command_gives_partial_and_rejected_results(cli, tmp_path):
         output = cli("recognize", "-", "--format", "jsonl", "--partial", "--length", 5, stdin=stream).stdout
     rows = [json.loads(line) for line in output.splitlines()]
     assert (rows[0]["id"], rows[0]["final"]) == ("stdin-000001", False)
-    assert next(row for row in rows if row["final"])["rejected"]
+    assert [row["rejected"] for row in rows if "match" in row] == [True, False, True]
     assert "are for a stream" in cli("recognize", path, "--rate", 8000, status=1).stderr
