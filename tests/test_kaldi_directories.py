@@ -198,7 +198,7 @@ def test_a_directory_saved_on_windows_reads_like_a_clean_one(tmp_path):
     (tmp_path / "my audio").mkdir()
     soundfile.write(tmp_path / "my audio/a.wav", np.arange(16000, dtype=np.int16), 8000)
     tables = {
-        "wav.scp": 'rec\t"my audio\\a.wav" \r\n\r\n',
+        "wav.scp.txt": 'rec\t"my audio\\a.wav" \r\n\r\n',
         "Segments.txt": "u2 rec 1,5 2\r\n\ufeffu1  rec\t0.5 1",
         "text.txt": "u1 één\r\nu2\ttwo\r\n",
         "UTT2SPK": "u1 s\ru2 s\r",

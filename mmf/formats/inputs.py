@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from mmf.audio.source import AUDIO_SUFFIXES
 from mmf.errors import DataError
-from mmf.formats.kaldi import WAV_SCP, read_directory
+from mmf.formats.kaldi import is_kaldi, read_directory
 from mmf.formats.manifest import MANIFEST_SUFFIXES, read_manifest
 from mmf.formats.utterance import Utterance, as_id
 from mmf.staging import JOURNAL
@@ -18,14 +18,10 @@ FOLDER_MANIFEST = "manifest.csv"
 MOST_WORDS, MOST_NOISE_TYPES = 2000, 200
 
 
-def is_kaldi(path: Path) -> bool:
-    return path.name == WAV_SCP or os.path.isfile(path / WAV_SCP)  # noqa: PTH113 (Path's raises on a long name)
-
-
 def read_input(path: Path, allow_pipes: bool = False) -> list[Utterance]:
     if is_kaldi(path):
         utterances = read_directory(path if path.is_dir() else path.parent, allow_pipes)
-    elif os.path.isdir(path):  # noqa: PTH112 (as above)
+    elif os.path.isdir(path):  # noqa: PTH112 (Path's raises on a long name)
         utterances = [
             Utterance(as_id(file.relative_to(path).with_suffix("").as_posix()), str(file)) for file in audio_files(path)
         ]

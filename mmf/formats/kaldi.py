@@ -38,15 +38,19 @@ def write_table(path: Path, table: Mapping[str, str]) -> None:
     write_file(path, lines.encode(errors="surrogateescape"))
 
 
+def is_kaldi(path: Path) -> bool:
+    return path.name.lower().removesuffix(".txt") == WAV_SCP or _find(path, WAV_SCP) is not None
+
+
 def read_directory(folder: Path, allow_pipes: bool = False) -> list[Utterance]:
-    recordings = read_table(folder / WAV_SCP)
+    recordings = read_table(listing := _find(folder, WAV_SCP) or folder / WAV_SCP)
     texts, speakers = (read_table(each) if each else {} for each in (_find(folder, "text"), _find(folder, "utt2spk")))
     segmented = _find(folder, "segments")
     spans = _read_segments(segmented) if segmented else {key: (key, 0.0, None) for key in recordings}
     utterances = []
     for key, (recording, start, end) in spans.items():
         if not (entry := recordings.get(recording)):
-            raise DataError(f"{folder / WAV_SCP}: gives no audio for {recording!r}")
+            raise DataError(f"{listing}: gives no audio for {recording!r}")
         piped = entry.endswith("|")
         path = entry if piped else locate(entry, folder)
         parent = recording if segmented else None
@@ -110,4 +114,4 @@ def _find(folder: Path, name: str) -> Path | None:
     found = (
         folder / each for base in (name, name.title(), name.upper()) for each in (base, f"{base}.txt", f"{base}.TXT")
     )
-    return next((path for path in found if path.exists()), None)
+    return next((path for path in found if os.path.exists(path)), None)  # noqa: PTH110 (Path's raises on a long name)

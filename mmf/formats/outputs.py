@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from mmf.errors import DataError
-from mmf.formats.inputs import FOLDER_MANIFEST, is_kaldi
-from mmf.formats.kaldi import TABLES, WAV_SCP, read_table, write_directory
+from mmf.formats.inputs import FOLDER_MANIFEST
+from mmf.formats.kaldi import TABLES, WAV_SCP, is_kaldi, read_table, write_directory
 from mmf.formats.manifest import whole_rows, write_manifest
 from mmf.formats.utterance import Utterance
 from mmf.staging import JOURNAL, staged_folder

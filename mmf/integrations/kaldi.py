@@ -11,8 +11,7 @@ import soundfile
 from mmf.audio import write_wav
 from mmf.database import Condition
 from mmf.errors import DataError
-from mmf.formats.inputs import is_kaldi
-from mmf.formats.kaldi import check_key, read_table, write_directory, write_table
+from mmf.formats.kaldi import check_key, is_kaldi, read_table, write_directory, write_table
 from mmf.formats.outputs import output_path
 from mmf.formats.utterance import Utterance, as_id
 

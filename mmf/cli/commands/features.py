@@ -69,7 +69,7 @@ def features(
 
 def _holds_features(path: Path) -> bool:
     from mmf.formats.archives import FEATS_SCP, HTK_SUFFIXES
-    from mmf.formats.inputs import is_kaldi
+    from mmf.formats.kaldi import is_kaldi
 
     named = path.suffix.lower() in (".ark", ".scp", *HTK_SUFFIXES) and not path.is_dir()
     return not is_kaldi(path) and (named or (path / FEATS_SCP).is_file())
