@@ -14,7 +14,7 @@ from mmf.storage import Contents
 from mmf.units import Floats
 
 FRAMES_A_STEP = 2
-FEWEST_FRAMES = 100  # the network is trained on no fewer, and doubts a word that lies near both ends of its input
+_FEWEST_FRAMES = 64  # trained on longer scenes, the network doubts a word that lies near both ends of its input
 _GENERAL, _PRIORS, _WEIGHTS = "density", "neural/log_priors", "neural/weights/"
 
 
@@ -47,7 +47,7 @@ class NeuralDensity:
         """(classes, steps), with `FRAMES_A_STEP` frames to a step; from the specialist of `noise`, if given."""
         network = self.network if noise is None else self.specialists[noise]
         steps = -(-len(observation.frames) // FRAMES_A_STEP)
-        return network(network_inputs(observation, FEWEST_FRAMES)[None])[0][0, :, :steps]
+        return network(network_inputs(observation, _FEWEST_FRAMES)[None])[0][0, :, :steps]
 
     def log_likelihoods(self, log_posteriors: Floats, frames: int) -> Floats:
         """(frames, states) of log p(frame | state) / p(frame). The silence states also stand for other speech."""

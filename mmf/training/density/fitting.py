@@ -10,7 +10,7 @@ import torch
 from mmf.hmm import ModelSet, transcript_network, word_loop
 from mmf.hmm.forward_backward import forward_backward
 from mmf.network import Network
-from mmf.neural_density import FEWEST_FRAMES, FRAMES_A_STEP, NeuralDensity
+from mmf.neural_density import FRAMES_A_STEP, NeuralDensity
 from mmf.observation import PADDING_FRAMES
 from mmf.progress import track
 from mmf.training.density.model import DensityNetwork
@@ -21,7 +21,7 @@ from mmf.training.settings import NetworkSettings
 from mmf.units import Floats
 
 _BATCH_FRAMES = 3200
-_SCENE_FRAMES = (FEWEST_FRAMES, 160, 200, 320, 400)
+_SCENE_FRAMES = (100, 160, 200, 320, 400)
 _LEARNING_RATE, _WEIGHT_DECAY = 8e-3, 0.1
 _SPECIALIST_RATE = 1e-3
 _SPECIALIST_SHARE = 0.75  # of the way from the general weights: one recording is a narrow sample of its noise
