@@ -26,7 +26,7 @@ _LIVE_STEP, _FILE_STEP, _LEAST_STEP = 0.3, 7, 0.05  # seconds between looks at t
 _ONSET_WAIT: Seconds = 0.3  # how much longer a sound that may become a word holds an utterance open
 _KEPT: Seconds = 1  # of audio with no words, in which one may yet turn out to have begun
 _BACKGROUND: Seconds = 0.4  # heard on each side of an utterance
-_MARGIN: Seconds = 0.2  # of that, how much Gaussians may search: they find words in any noise
+_MARGIN: Seconds = 0.2  # how far Gaussians may search beyond the network's words: they find words in any noise
 _NETWORK_LEAD: Seconds = 0.55  # the network gains from more before it; Gaussians suffer if the noise changed there
 _DECAY: Seconds = 0.1  # a word's dying end, left alone in quiet, would pass for another word
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
@@ -139,7 +139,8 @@ class Listener:
         end = min(last + _BACKGROUND, limit)
         samples = to_mono(audio.between(start, end))
         evidence = self._recognizer.weigh(samples, audio.sample_rate)
-        within = None if self._grammar or neural else (first - _MARGIN, last + _MARGIN)
+        bounded = not neural and not self._grammar and spoken[0].confidence is not None
+        within = (first - _MARGIN, last + _MARGIN) if bounded else None
         result = self._recognizer.interpret(evidence, self._grammar, start, within)
         if self._is_speech(spoken, result, samples):
             self._last_heard = last
