@@ -13,15 +13,16 @@ import numpy as np
 from mmf.corpora.splits import DIGIT_WORDS
 from mmf.formats.inputs import read_input
 
-RATE = 16_000
+RATE, MOST_DIGITS = 16_000, 10
 SOUND_ALIKES = {"o": "oh", "won": "one", "to": "two", "too": "two", "for": "four", "ate": "eight", "tree": "three"}
 
 
 def whisper() -> Callable[[np.ndarray], str]:
     import torch
-    from transformers import WhisperForConditionalGeneration, WhisperProcessor
+    from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
     torch.set_num_threads(1)
+    logging.set_verbosity_error()
     processor = WhisperProcessor.from_pretrained("openai/whisper-base")
     model = WhisperForConditionalGeneration.from_pretrained("openai/whisper-base")
 
@@ -51,10 +52,16 @@ def pocketsphinx() -> Callable[[np.ndarray], str]:
 
 
 def digit_words(text: str) -> list[str]:
-    """In the peer's favour: numerals are spelt out, sound-alikes count, and all other words are dropped."""
+    """In the peer's favour: numerals are spelt out, sound-alikes count, and all other words are dropped.
+
+    An answer longer than any test string loses its loop, from the first repetition on.
+    """
     tokens = re.findall(r"[a-z]+|[0-9]", text.lower())
     words = (DIGIT_WORDS[int(token)] if token.isdigit() else SOUND_ALIKES.get(token, token) for token in tokens)
-    return [word for word in words if word in DIGIT_WORDS]
+    found = "".join(f"{word} " for word in words if word in DIGIT_WORDS)
+    if len(found.split()) > MOST_DIGITS:
+        found = re.sub(r"((?:\w+ ){1,3}?)\1{2,}.*", r"\1", found)
+    return found.split()
 
 
 if __name__ == "__main__":
