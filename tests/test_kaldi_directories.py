@@ -194,14 +194,15 @@ def test_the_pages_examples_run(toy_corpus, tmp_path, monkeypatch, capsys):
     assert re.fullmatch(r"the model for loud hiss\nclip \(\d+, 13\)\n", capsys.readouterr().out)
 
 
-def test_a_directory_saved_on_windows_reads_like_a_clean_one(tmp_path):
+@pytest.mark.parametrize("speakers", ["UTT2SPK", "Utt2spk"])
+def test_a_directory_saved_on_windows_reads_like_a_clean_one(tmp_path, speakers):
     (tmp_path / "my audio").mkdir()
     soundfile.write(tmp_path / "my audio/a.wav", np.arange(16000, dtype=np.int16), 8000)
     tables = {
         "wav.scp.txt": 'rec\t"my audio\\a.wav" \r\n\r\n',
         "Segments.txt": "u2 rec 1,5 2\r\n\ufeffu1  rec\t0.5 1",
         "text.txt": "u1 één\r\nu2\ttwo\r\n",
-        "UTT2SPK": "u1 s\ru2 s\r",
+        speakers: "u1 s\ru2 s\r",
     }
     for name, content in tables.items():
         (tmp_path / name).write_bytes(content.encode("utf-8-sig"))

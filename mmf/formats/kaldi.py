@@ -39,7 +39,9 @@ def write_table(path: Path, table: Mapping[str, str]) -> None:
 
 
 def is_kaldi(path: Path) -> bool:
-    return path.name.lower().removesuffix(".txt") == WAV_SCP or _find(path, WAV_SCP) is not None
+    if os.path.isdir(path):  # noqa: PTH112 (Path's raises on a long name)
+        return _find(path, WAV_SCP) is not None
+    return path.name.lower().removesuffix(".txt") == WAV_SCP
 
 
 def read_directory(folder: Path, allow_pipes: bool = False) -> list[Utterance]:
@@ -112,6 +114,8 @@ def locate(entry: str, folder: Path) -> str:
 def _find(folder: Path, name: str) -> Path | None:
     """Windows ignores case, and its editors add `.txt`. To pass over `segments.txt` would give wrong results."""
     found = (
-        folder / each for base in (name, name.title(), name.upper()) for each in (base, f"{base}.txt", f"{base}.TXT")
+        folder / each
+        for base in (name, name.capitalize(), name.upper())
+        for each in (base, f"{base}.txt", f"{base}.TXT")
     )
-    return next((path for path in found if os.path.exists(path)), None)  # noqa: PTH110 (Path's raises on a long name)
+    return next((path for path in found if path.exists()), None)

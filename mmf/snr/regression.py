@@ -17,8 +17,6 @@ from mmf.snr.regressors import regressors, selector_inputs
 from mmf.units import Floats, Hertz, Samples
 
 METHOD = "regression"
-# The paper predicts the first alone. Selecting a model set needs the second.
-TARGETS = ("global_snr_db", "snr_db", "speech_fraction")
 _LEAST_ACTIVITY = 0.01
 
 
@@ -31,7 +29,7 @@ def features(samples: Samples, sample_rate: Hertz) -> tuple[Floats, Floats]:
 @dataclass(frozen=True)
 class RegressionEstimator(Estimator):
     noises: tuple[str, ...]
-    weights: Floats  # (noises, 312 + 1, TARGETS); the last row is the intercept
+    weights: Floats  # (noises, 312 + 1, 3); the last row is the intercept
     selector: Network | None  # None where there is one noise, and so no choice
 
     def for_noise(self, noise: str) -> Self:
@@ -40,7 +38,10 @@ class RegressionEstimator(Estimator):
         return replace(self, noises=(noise,), weights=self.weights[[self.noises.index(noise)]], selector=None)
 
     def predict(self, ratios: Floats, percentiles: Floats) -> Floats:
-        """(clips, TARGETS), from each clip's `features`."""
+        """Each clip's `global_snr_db`, `snr_db` and `speech_fraction`, from its `features`.
+
+        The paper predicts the first alone. Selecting a model set needs the second.
+        """
         chosen = self.selector(percentiles)[0].argmax(axis=1) if self.selector else np.zeros(len(ratios), int)
         return np.einsum("cr,crt->ct", ratios, self.weights[chosen, :-1]) + self.weights[chosen, -1]
 

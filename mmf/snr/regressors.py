@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from mmf.snr.contours import LTSV_SPANS, SUB_BANDS, Contours
+from mmf.snr.contours import Contours
 from mmf.units import Floats, decibels
 
 # Where each feature's regressors lie among the 312.
 FEATURE_SETS = {"energy": slice(0, 24), "ltsv": slice(24, 240), "pitch": slice(240, 276), "voicing": slice(276, 312)}
-REGRESSORS = 312
 
 _PERCENTILES = np.linspace(0, 1, 21)
-SELECTOR_INPUTS = (3 + len(LTSV_SPANS) + 2 * SUB_BANDS) * len(_PERCENTILES)
 
 _SMOOTHING = (5, 10, 15, 20, 25, 30)  # frames
 _ENERGY_FOR_LTSV = [_SMOOTHING.index(frames) for frames in (10, 20, 30)]
