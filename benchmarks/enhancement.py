@@ -29,9 +29,9 @@ from threadpoolctl import threadpool_limits
 from mmf.audio import Noise, Speech, add_noise, resample, write_wav
 from mmf.corpora import sentences
 from mmf.enhancement import METHODS, Enhancer, enhance, quality
+from mmf.files.storage import write_file
 from mmf.formats.tables import Row, to_markdown
-from mmf.progress import track
-from mmf.storage import write_file
+from mmf.runtime.progress import track
 from mmf.units import Floats, Hertz, Samples
 
 SNRS = (0, 5, 10, 15)

@@ -17,12 +17,12 @@ from timing import run
 
 from mmf.audio import resample, write_wav
 from mmf.features.kaldi import kaldi_mfcc
+from mmf.files.storage import write_file
 from mmf.formats.archives import read_features
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import write_directory
 from mmf.formats.tables import Row, to_markdown
 from mmf.formats.utterance import Utterance
-from mmf.storage import write_file
 
 
 def least_seconds(task: Callable[[], object]) -> float:

@@ -23,12 +23,12 @@ from mmf.audio import write_wav
 from mmf.corpora import fsdd, moodist
 from mmf.corpora.location import corpus_folder
 from mmf.database import Condition, NoisySet
+from mmf.features.gaussians import GaussianMixtures
+from mmf.files.storage import write_file
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import write_directory
 from mmf.formats.tables import Row
-from mmf.gaussians import GaussianMixtures
 from mmf.hmm import ModelSet, Topology
-from mmf.storage import write_file
 
 
 def joined(work: Path, name: str, seconds: int) -> Path:

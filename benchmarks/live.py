@@ -29,12 +29,12 @@ from mmf.experiments.digits.benchmarks import OpenBenchmark
 from mmf.experiments.digits.data_stages import load_examples, load_noise
 from mmf.experiments.digits.plan import DigitRecipe
 from mmf.experiments.stages import Runner
+from mmf.files.storage import write_file
 from mmf.formats.tables import Row, to_markdown
-from mmf.parallel import Workers
+from mmf.recognition.words import Word
+from mmf.runtime.parallel import Workers
 from mmf.scoring import compare
-from mmf.storage import write_file
 from mmf.training.speech import Example, seeded
-from mmf.words import Word
 
 HERE = Path(__file__).parent
 RATE = 8000

@@ -27,12 +27,12 @@ from mmf.experiments.digits.data_stages import load_examples, load_noise
 from mmf.experiments.digits.evaluation import noisy_copies
 from mmf.experiments.digits.plan import DigitRecipe
 from mmf.experiments.stages import Runner, Stage
+from mmf.files.storage import write_file
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import write_directory
 from mmf.formats.tables import Row, to_markdown
 from mmf.formats.utterance import Utterance
-from mmf.parallel import Workers
-from mmf.storage import write_file
+from mmf.runtime.parallel import Workers
 from mmf.training.builder import join_noise
 
 HERE = Path(__file__).parent

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from mmf.errors import MmfError as MmfError
     from mmf.formats.phrases import read_phrases as read_phrases
     from mmf.frontend import FrontEnd as FrontEnd
-    from mmf.grammar import Grammar as Grammar
-    from mmf.recognizer import Recognizer as Recognizer
+    from mmf.recognition.grammar import Grammar as Grammar
+    from mmf.recognition.recognizer import Recognizer as Recognizer
     from mmf.router import Router as Router
     from mmf.scoring import score as score
     from mmf.snr import estimate_snr as estimate_snr
@@ -24,9 +24,9 @@ _HOMES = {
     "Condition": "database",
     "Database": "database",
     "FrontEnd": "frontend",
-    "Grammar": "grammar",
+    "Grammar": "recognition.grammar",
     "MmfError": "errors",
-    "Recognizer": "recognizer",
+    "Recognizer": "recognition.recognizer",
     "Router": "router",
     "enhance": "enhancement",
     "estimate_snr": "snr",

@@ -13,10 +13,10 @@ from mmf.audio.source import AudioArray
 from mmf.database import DEFAULT_SNRS_DB, Condition, Database, NoiseDatabase, load_database
 from mmf.errors import SettingError
 from mmf.features.settings import FeatureSettings
+from mmf.files.storage import PathLike
 from mmf.noise.classifier import NoiseClassifier
 from mmf.noise.detector import global_snr
 from mmf.observation import Observation, observe_blocks
-from mmf.storage import PathLike
 from mmf.units import Decibels, Hertz, Samples
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from mmf.adaptation import Jacobian, interpolate
 from mmf.adaptation.interpolation import PAPER_WEIGHT, check_weight
 from mmf.database import Condition, Database
 from mmf.errors import check_choice
+from mmf.features.gaussians import GaussianMixtures, interpolated_log_likelihoods
 from mmf.frontend import DETECTOR
-from mmf.gaussians import GaussianMixtures, interpolated_log_likelihoods
 from mmf.observation import Observation
 from mmf.units import Floats
 

@@ -61,10 +61,10 @@ def level_offset(noise_over_speech: float, settings: FeatureSettings) -> float:
 
 def observe(samples: Samples, settings: FeatureSettings, preprocessing: str | None = None) -> Observation | None:
     """Mono samples at the settings' rate, enhanced first by the method `preprocessing`. None for digital silence."""
-    return observe_bands(listen(samples, settings, preprocessing), settings)
+    return observe_bands(enhanced_bands(samples, settings, preprocessing), settings)
 
 
-def listen(samples: Samples, settings: FeatureSettings, preprocessing: str | None) -> Bands:
+def enhanced_bands(samples: Samples, settings: FeatureSettings, preprocessing: str | None) -> Bands:
     if preprocessing:
         from mmf.enhancement import enhance
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mmf.errors import SettingError
+from mmf.features.gaussians import GaussianMixtures
 from mmf.features.mfcc import dct_matrix
 from mmf.features.settings import FeatureSettings
-from mmf.gaussians import GaussianMixtures
 from mmf.units import Floats
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmf.compiled import compiled
+from mmf.runtime.compiled import compiled
 from mmf.units import Decibels, Floats, Hertz, Samples, decibels
 
 _SMOOTHING_SECONDS = 0.03

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from mmf.audio.arrays import MOST_CHANNELS, as_channels, check_finite, check_rate, to_mono
 from mmf.audio.wav import WavSamples, find_samples
 from mmf.errors import AudioError
-from mmf.storage import PathLike
+from mmf.files.storage import PathLike
 from mmf.units import Hertz, Samples, Seconds
 
 _BLOCK_VALUES = 1 << 20

@@ -8,7 +8,7 @@ from pathlib import Path
 import soundfile
 
 from mmf.errors import AudioError
-from mmf.storage import atomic_file
+from mmf.files.storage import atomic_file
 from mmf.units import Hertz, Samples
 
 

@@ -11,12 +11,12 @@ from typing import TypeVar
 import typer
 
 from mmf.cli.messages import report
-from mmf.compiled import start_without_blas
 from mmf.errors import AudioError, DataError
 from mmf.formats.inputs import check_unique, read_input
 from mmf.formats.utterance import Utterance
-from mmf.parallel import CAN_FORK, Workers
-from mmf.progress import track
+from mmf.runtime.compiled import start_without_blas
+from mmf.runtime.parallel import CAN_FORK, Workers
+from mmf.runtime.progress import track
 
 Outcome = TypeVar("Outcome")
 

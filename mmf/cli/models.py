@@ -8,8 +8,8 @@ from mmf.errors import SettingError
 
 if TYPE_CHECKING:
     from mmf.frontend import FrontEnd
-    from mmf.grammar import Grammar
-    from mmf.recognizer import Recognizer
+    from mmf.recognition.grammar import Grammar
+    from mmf.recognition.recognizer import Recognizer
 
 
 def front_end(db: Path | None, estimator: str | None) -> "FrontEnd":
@@ -25,7 +25,7 @@ def grammar(
     words: str | None, length: tuple[int, int | None] | None, phrases: str | None, threshold: float | None
 ) -> "Grammar | None":
     """`phrases` has one a line."""
-    from mmf.grammar import DEFAULT_THRESHOLD, Grammar
+    from mmf.recognition.grammar import DEFAULT_THRESHOLD, Grammar
 
     if words is None and length is None and phrases is None:
         if threshold is not None:
@@ -51,6 +51,6 @@ def _front_end(db: Path | None, _revision: int, estimator: str) -> "FrontEnd":
 def _recognizer(
     db: Path | None, _revision: int, method: str, estimator: str | None, penalty: float | None
 ) -> "Recognizer":
-    from mmf.recognizer import Recognizer
+    from mmf.recognition.recognizer import Recognizer
 
     return Recognizer.load(db, method, snr_estimator=estimator, insertion_penalty=penalty)

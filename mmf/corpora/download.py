@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from mmf.errors import DataError
-from mmf.progress import download_bar, track
-from mmf.storage import write_file
+from mmf.files.storage import write_file
+from mmf.runtime.progress import download_bar, track
 
 
 def _github(repository: str, commit: str) -> str:

@@ -5,9 +5,9 @@ Below 1.5 kHz a band is one bin, so that pitch harmonics stay apart. Bands above
 
 import numpy as np
 
-from mmf.compiled import compiled
 from mmf.enhancement.framing import FRAME_SECONDS
 from mmf.noise.tracking import PresenceTracker
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Seconds
 
 BANDS = 96

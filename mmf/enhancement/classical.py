@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from mmf.compiled import compiled
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats
 
 Tracker: TypeAlias = Callable[[Floats], Floats]

@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 import scipy.fft
 
-from mmf.compiled import compiled
 from mmf.features.spectrum import spectrum
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 FRAME_SECONDS: Seconds = 0.032

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from mmf import storage
 from mmf.enhancement.bands import BANDS, BINS, FEATURES, BandFeatures, to_bins
 from mmf.enhancement.classical import ModifiedTwoStep, Tracker
-from mmf.network import Network
+from mmf.files import storage
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.units import Floats
 
 HISTORY = 2
@@ -28,7 +28,7 @@ class EnhancerModel:
     It returns the (1, frames, BANDS) natural logarithm of ξ, and the next state.
     """
 
-    network: Network
+    network: OnnxModel
     state_size: int
 
     def save(self, folder: storage.PathLike) -> None:
@@ -38,7 +38,7 @@ class EnhancerModel:
     @classmethod
     def load(cls, folder: storage.PathLike) -> Self:
         contents = storage.load(folder, _KIND, _VERSION)
-        return cls(Network(contents.networks["network"]), contents.settings["state_size"])
+        return cls(OnnxModel(contents.networks["network"]), contents.settings["state_size"])
 
 
 @cache

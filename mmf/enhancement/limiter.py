@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmf.compiled import compiled
+from mmf.runtime.compiled import compiled
 from mmf.units import Samples
 
 _CEILING = 0.99  # samples at full scale would be counted as clipped

@@ -17,7 +17,7 @@ from mmf.errors import SettingError
 from mmf.experiments.report import drafted_report
 from mmf.experiments.stages import Runner, forget_inputs
 from mmf.formats.text import read_text
-from mmf.parallel import Workers
+from mmf.runtime.parallel import Workers
 
 EXPERIMENTS = (
     "multiple-model",

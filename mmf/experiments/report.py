@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mmf.errors import DataError, require
+from mmf.files.staging import staged_folder
+from mmf.files.storage import atomic_file, write_file
 from mmf.formats.tables import Row, to_csv, to_markdown
-from mmf.staging import staged_folder
-from mmf.storage import atomic_file, write_file
 
 _PAGE = "README.md"
 _SIGNATURE = "Written by `mmf run`"

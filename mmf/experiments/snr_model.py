@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from mmf import storage
 from mmf.corpora import fsdd, sentences, splits
 from mmf.corpora.location import corpora_root
 from mmf.experiments.global_snr.examples import read_examples, regression_examples, training_scenes
 from mmf.experiments.global_snr.trials import CHANNELS, MEASURES, Condition, errors, measure, read_results
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
+from mmf.files import storage
 from mmf.formats.tables import Row
 from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION
 from mmf.training.snr.network import NetworkSettings, export_estimator, train_network

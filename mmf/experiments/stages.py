@@ -17,9 +17,9 @@ from typing import Any
 
 from mmf import __version__
 from mmf.errors import DataError
-from mmf.parallel import Workers
-from mmf.progress import track
-from mmf.staging import renamed, scratch_folder
+from mmf.files.staging import renamed, scratch_folder
+from mmf.runtime.parallel import Workers
+from mmf.runtime.progress import track
 
 
 class Stage:

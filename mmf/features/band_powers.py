@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit
 
-from mmf.compiled import compiled
 from mmf.features.spectrum import frame_count
-from mmf.lanes import WIDTH, load, spread, store
+from mmf.runtime.compiled import compiled
+from mmf.runtime.lanes import WIDTH, load, spread, store
 from mmf.units import Floats, Integers, Samples
 
 _f = np.float32

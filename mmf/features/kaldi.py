@@ -10,11 +10,11 @@ import numpy as np
 
 from mmf.audio import AudioInput, open_audio
 from mmf.audio.source import AudioArray, Source
-from mmf.compiled import compiled
 from mmf.errors import AudioError, SettingError, check_choice
 from mmf.features.band_powers import BandMeter
 from mmf.features.mfcc import dct_matrix
 from mmf.features.spectrum import frame_count, mel_filters, power_spectrum
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Hertz, Samples
 
 _FULL_SCALE = 32768  # Kaldi's samples are 16-bit values

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from mmf.audio.telephone import channel_gain
-from mmf.compiled import compiled
 from mmf.features.band_powers import BandMeter
 from mmf.features.etsi import etsi_filters, remove_offset
 from mmf.features.settings import FeatureSettings
 from mmf.features.spectrum import mel_filters
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Samples
 
 _DEFAULTS = FeatureSettings()

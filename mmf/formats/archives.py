@@ -11,11 +11,11 @@ from typing import BinaryIO
 from numpy.typing import ArrayLike
 
 from mmf.errors import DataError, naming
+from mmf.files.storage import PathLike, atomic_file
 from mmf.formats.htk import read_htk
 from mmf.formats.kaldi import check_key, locate, read_table, write_table
 from mmf.formats.matrices import BINARY, encode_matrix, open_binary, read_matrix
 from mmf.formats.utterance import as_id
-from mmf.storage import PathLike, atomic_file
 from mmf.units import Floats
 
 FEATS_SCP = "feats.scp"

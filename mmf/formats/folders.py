@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mmf.errors import DataError
-from mmf.staging import scratch_folder
+from mmf.files.staging import scratch_folder
 
 
 def check_new_folder(folder: Path) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmf.errors import DataError, naming
+from mmf.files.storage import PathLike, write_file
 from mmf.formats.matrices import as_matrix, open_binary
-from mmf.storage import PathLike, write_file
 from mmf.units import Floats, Seconds
 
 USER = 9  # the parameter kind for columns in an order of one's own

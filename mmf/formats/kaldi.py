@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mmf.errors import DataError
+from mmf.files.storage import write_file
 from mmf.formats.text import numbered_lines
 from mmf.formats.utterance import Utterance, as_id
-from mmf.storage import write_file
 
 WAV_SCP = "wav.scp"
 TABLES = (WAV_SCP, "segments", "text", "utt2spk", "spk2utt")

@@ -12,10 +12,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from mmf.errors import DataError
+from mmf.files.storage import write_file
 from mmf.formats.tables import Row, csv_line, restore_cell, to_csv, to_jsonl
 from mmf.formats.text import read_text
 from mmf.formats.utterance import Utterance, as_id
-from mmf.storage import write_file
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MANIFEST_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from mmf.errors import DataError
+from mmf.files.staging import JOURNAL, staged_folder
 from mmf.formats.inputs import FOLDER_MANIFEST
 from mmf.formats.kaldi import TABLES, WAV_SCP, is_kaldi, read_table, write_directory
 from mmf.formats.manifest import whole_rows, write_manifest
 from mmf.formats.utterance import Utterance
-from mmf.staging import JOURNAL, staged_folder
 
 _LISTINGS = {FOLDER_MANIFEST: (FOLDER_MANIFEST,), WAV_SCP: TABLES}
 _COLUMNS = {"id", "path", "text", "speaker"}

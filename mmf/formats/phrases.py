@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from mmf.files.storage import PathLike
 from mmf.formats.text import numbered_lines
-from mmf.storage import PathLike
 
 
 def read_phrases(path: PathLike) -> list[str]:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from mmf.formats.tables import to_jsonl
 from mmf.formats.utterance import Utterance
-from mmf.recognizer import Result
+from mmf.recognition.recognizer import Result
 
 if TYPE_CHECKING:
-    from mmf.live import LiveResult
+    from mmf.recognition.live import LiveResult
 
 _STREAM_ID = "stdin"
 

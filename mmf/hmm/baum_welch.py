@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mmf.compiled import compiled
-from mmf.gaussians import GaussianMixtures
+from mmf.features.gaussians import GaussianMixtures
 from mmf.hmm.forward_backward import forward_backward
 from mmf.hmm.model_set import ModelSet
 from mmf.hmm.network import WordNetwork
-from mmf.lanes import WIDTH, exp, larger, load, log, spread, store
+from mmf.runtime.compiled import compiled
+from mmf.runtime.lanes import WIDTH, exp, larger, load, log, spread, store
 from mmf.units import Floats, Integers
 
 _LEAST_FRAMES = 2.0  # a Gaussian or state seen less than this keeps its parameters

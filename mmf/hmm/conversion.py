@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mmf.errors import SettingError, require
-from mmf.gaussians import GaussianMixtures
+from mmf.features.gaussians import GaussianMixtures
 from mmf.hmm.model_set import ADVANCE, STAY, ModelSet
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mmf.compiled import compiled
 from mmf.hmm.network import Graph
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats
 
 _BEAM = 1e-200  # far wider than HTK's, and above the slow denormal numbers

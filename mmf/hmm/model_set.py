@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mmf.gaussians import GaussianMixtures
+from mmf.features.gaussians import GaussianMixtures
 from mmf.units import Floats
 
 SILENCE_STATES = 3

@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mmf.compiled import compiled
 from mmf.hmm.model_set import Topology
 from mmf.hmm.network import Graph, word_loop, word_sequence
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats
 
 _Tree: TypeAlias = dict[str, "_Tree"]

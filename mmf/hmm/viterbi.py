@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmf.compiled import compiled
 from mmf.hmm.network import NO_WORD, Graph, WordNetwork
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Integers
 
 _NEVER = np.float32(-1e30)

@@ -12,13 +12,13 @@ from mmf.audio.source import Source
 from mmf.features.mfcc import static_cepstra, with_deltas
 from mmf.features.settings import FeatureSettings
 from mmf.features.spectrum import frame_count
-from mmf.observation import Observation, listen, observe_bands
+from mmf.observation import Observation, enhanced_bands, observe_bands
 from mmf.units import Floats, Hertz, Samples
 
 if TYPE_CHECKING:
     from mmf.database import Database, NoiseDatabase
     from mmf.hmm import Topology
-    from mmf.recognizer import Recognizer
+    from mmf.recognition.recognizer import Recognizer
 
 _RULED_OUT = -100  # nats; finite, so that the matrix can be compressed
 
@@ -56,7 +56,7 @@ def _by_piece(source: Source, settings: FeatureSettings, rows_of: Callable[[Samp
 
 
 def _features(settings: FeatureSettings, preprocessing: str | None, samples: Samples, sample_rate: Hertz) -> Floats:
-    bands = listen(resample(samples, sample_rate, settings.sample_rate), settings, preprocessing)
+    bands = enhanced_bands(resample(samples, sample_rate, settings.sample_rate), settings, preprocessing)
     if (heard := observe_bands(bands, settings)) is None:
         return with_deltas(static_cepstra(bands, 1, settings), settings)
     return Observation(bands, np.arange(len(bands.mel)), heard.activity, settings).features

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mmf.errors import AudioError, SettingError
+from mmf.features.gaussians import GaussianMixtures
 from mmf.features.mfcc import Bands, dct_matrix, log_mel, measure_bands
 from mmf.features.settings import FeatureSettings
-from mmf.gaussians import GaussianMixtures
 from mmf.units import Flags, Floats, Samples
 
 _LEAST_TRAINING_FRAMES = 50

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmf.compiled import compiled
+from mmf.runtime.compiled import compiled
 from mmf.units import Decibels, Flags, Floats
 
 _SMOOTHING_FRAMES = 3  # on each side

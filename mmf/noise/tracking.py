@@ -7,7 +7,7 @@ Frames of digital silence say nothing about the noise, so they leave the estimat
 
 import numpy as np
 
-from mmf.compiled import compiled
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Seconds
 
 _STARTING_FRAMES = 6

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from mmf.audio import resample
-from mmf.compiled import compiled
 from mmf.features.spectrum import power_spectrum
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Hertz, Samples
 
 SAMPLE_RATE: Hertz = 16_000

@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
-from mmf import storage
 from mmf.errors import ModelError, SettingError
+from mmf.files import storage
 from mmf.snr import neural, regression
 from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION, Estimator
 from mmf.snr.nist import NistEstimator

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mmf import storage
-from mmf.network import Network
+from mmf.files import storage
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.snr.bands import BANDS, TELEPHONE, band_powers, in_steps, network_inputs
 from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION, NO_SPEECH, Estimator, SnrEstimate, snr_of, split_energy
 from mmf.snr.pieces import Pieces
@@ -35,7 +35,7 @@ class _Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class NetworkEstimator(Estimator):
-    network: Network
+    network: OnnxModel
 
     def estimate(self, blocks: Iterable[Samples], sample_rate: Hertz) -> SnrEstimate:
         pieces = Pieces(blocks, sample_rate, PIECE)
@@ -71,7 +71,7 @@ class NetworkEstimator(Estimator):
 
     @classmethod
     def from_contents(cls, contents: storage.Contents) -> Self:
-        return cls(Network(contents.networks["network"]))
+        return cls(OnnxModel(contents.networks["network"]))
 
 
 def _speech_above(power: Floats, top_share: Floats) -> float:

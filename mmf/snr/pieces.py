@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mmf.audio.pieces import SHORTEST
-from mmf.compiled import compiled
+from mmf.runtime.compiled import compiled
 from mmf.units import Hertz, Samples, Seconds
 
 LONG_PIECE: Seconds = 40

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from mmf import storage
 from mmf.audio import resample
 from mmf.errors import check_choice
-from mmf.network import Network
+from mmf.files import storage
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.snr.contours import SAMPLE_RATE, Contours
 from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION, NO_SPEECH, Estimator, SnrEstimate, snr_of, split_energy
 from mmf.snr.pieces import LONG_PIECE, Pieces
@@ -30,7 +30,7 @@ def features(samples: Samples, sample_rate: Hertz) -> tuple[Floats, Floats]:
 class RegressionEstimator(Estimator):
     noises: tuple[str, ...]
     weights: Floats  # (noises, 312 + 1, 3); the last row is the intercept
-    selector: Network | None  # None where there is one noise, and so no choice
+    selector: OnnxModel | None  # None where there is one noise, and so no choice
 
     def for_noise(self, noise: str) -> Self:
         """The known-noise mode."""
@@ -75,5 +75,5 @@ class RegressionEstimator(Estimator):
 
     @classmethod
     def from_contents(cls, contents: storage.Contents) -> Self:
-        selector = Network(contents.networks["selector"]) if contents.networks else None
+        selector = OnnxModel(contents.networks["selector"]) if contents.networks else None
         return cls(tuple(contents.settings["noises"]), contents.arrays["weights"], selector)

@@ -11,8 +11,8 @@ from mmf.audio import Noise
 from mmf.database import Condition, Database, NoisySet
 from mmf.hmm import ModelSet, Topology
 from mmf.noise.classifier import NoiseClassifier
-from mmf.parallel import Workers
-from mmf.progress import track
+from mmf.runtime.parallel import Workers
+from mmf.runtime.progress import track
 from mmf.training.density import train_density
 from mmf.training.model_sets import TrainingSet, train_from_flat_start, train_from_seed
 from mmf.training.remixing import remember

@@ -1,4 +1,4 @@
-"""Turns a PyTorch module into a `Network` that runs without PyTorch."""
+"""Turns a PyTorch module into a `OnnxModel` that runs without PyTorch."""
 
 import io
 import tempfile
@@ -9,11 +9,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from mmf.errors import require
-from mmf.network import Network
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.units import Floats
 
 
-def export_network(module: Any, examples: Sequence[Any], free_axes: Mapping[int, Sequence[int]]) -> Network:
+def export_network(module: Any, examples: Sequence[Any], free_axes: Mapping[int, Sequence[int]]) -> OnnxModel:
     """`free_axes` maps the position of an input to its axes whose size may vary."""
     torch = require("torch", "train")
     require("onnx", "train")
@@ -23,10 +23,10 @@ def export_network(module: Any, examples: Sequence[Any], free_axes: Mapping[int,
     # The tracing exporter needs no further package, and writes no source paths into the file.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(module.eval(), tuple(examples), stream, input_names=names, dynamic_axes=axes, dynamo=False)
-    return Network(stream.getvalue())
+    return OnnxModel(stream.getvalue())
 
 
-def quantise(network: Network, examples: Iterable[Floats]) -> Network:
+def quantise(network: OnnxModel, examples: Iterable[Floats]) -> OnnxModel:
     """Eight-bit convolutions, which run nearly twice as fast. `examples` of its one input set the scales."""
     from onnxruntime import quantization
 
@@ -45,4 +45,4 @@ def quantise(network: Network, examples: Iterable[Floats]) -> Network:
             reduce_range=True,  # AVX2 adds pairs of products in 16 bits, which whole bytes would overflow
             activation_type=quantization.QuantType.QUInt8,
         )
-        return Network(quantised.read_bytes())
+        return OnnxModel(quantised.read_bytes())

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmf.errors import require
-from mmf.gaussians import GaussianMixtures
+from mmf.features.gaussians import GaussianMixtures
 from mmf.hmm import ModelSet, viterbi
 from mmf.hmm.baum_welch import split_gaussians
 from mmf.hmm.conversion import from_hmmlearn, to_hmmlearn

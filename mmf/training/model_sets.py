@@ -8,11 +8,11 @@ import numpy as np
 
 from mmf.database import NoisySet
 from mmf.errors import DataError
-from mmf.gaussians import GaussianMixtures
+from mmf.features.gaussians import GaussianMixtures
 from mmf.hmm import ModelSet, Topology, transcript_network
 from mmf.hmm.baum_welch import accumulate, reestimate, split_gaussians
 from mmf.hmm.model_set import SILENCE_STATES
-from mmf.progress import track
+from mmf.runtime.progress import track
 from mmf.training.settings import Schedule
 from mmf.training.speech import Heard
 

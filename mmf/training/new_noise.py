@@ -8,12 +8,12 @@ import numpy as np
 from mmf.adaptation import Jacobian
 from mmf.audio import Speech
 from mmf.database import Condition, Database, NoisySet
+from mmf.database.exemplars import Exemplars
 from mmf.errors import ModelError, SettingError, require
-from mmf.exemplars import Exemplars
-from mmf.gaussians import GaussianMixtures
-from mmf.network import Network
+from mmf.features.gaussians import GaussianMixtures
 from mmf.noise.classifier import NoiseClassifier
 from mmf.observation import observe_bands
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.training.augmentation import vary_noise
 from mmf.training.density import can_train_network
 from mmf.training.density.scenes import SPEECH_LEVEL, Scene, draw_snr, observe_scene
@@ -48,7 +48,7 @@ def add_noise_type(database: Database, name: str, recordings: Sequence[Samples])
     return replace(database, classifier=database.classifier.joined(added), sets=sets, neural=neural)
 
 
-def train_specialist(database: Database, recording: Samples) -> Network:
+def train_specialist(database: Database, recording: Samples) -> OnnxModel:
     """The database's network, trained further in this noise alone."""
     require("torch", "train")
     from mmf.training.density.fitting import specialise

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmf.exemplars import Exemplar, Exemplars
+from mmf.database.exemplars import Exemplar, Exemplars
 from mmf.features.mfcc import Bands, measure_bands
 from mmf.hmm import ModelSet
-from mmf.observation import PADDING_FRAMES, listen
+from mmf.observation import PADDING_FRAMES, enhanced_bands
 from mmf.training.density.scenes import SPEECH_LEVEL, SceneMaker
 from mmf.training.settings import Listening, NetworkSettings
 from mmf.training.speech import Example, seeded
@@ -27,7 +27,7 @@ def remember(
 
     def exemplar() -> Exemplar:
         samples, classes, words, _ = maker.sound(EXEMPLAR_FRAMES, rng)
-        bands = listen(samples, listening.features, listening.preprocessing)
+        bands = enhanced_bands(samples, listening.features, listening.preprocessing)
         return Exemplar(bands, classes, tuple(positions[word] for word in words))
 
     count = min(max(_STRINGS_A_WORD * len(positions), _FEWEST_STRINGS), _MOST_STRINGS)
@@ -40,7 +40,7 @@ class SpectralNoise:
     def __init__(self, samples: Samples, listening: Listening) -> None:
         power = measure_bands(samples, listening.features).telephone_power
         audible = power > _GAP * power.mean()
-        self._bands = listen(samples, listening.features, listening.preprocessing).take(audible)
+        self._bands = enhanced_bands(samples, listening.features, listening.preprocessing).take(audible)
         self._power, self._exponent = power[audible], listening.features.exponent
 
     def add_to(self, speech: Bands, snr_db: Decibels, rng: np.random.Generator) -> Bands:

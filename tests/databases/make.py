@@ -10,7 +10,7 @@ import numpy as np
 
 from mmf import FrontEnd
 from mmf.database import FORMAT_VERSION
-from mmf.exemplars import Exemplars
+from mmf.database.exemplars import Exemplars
 from mmf.training.builder import train_database
 from mmf.training.new_noise import add_noise_type
 from mmf.training.settings import NetworkSettings, TrainingSettings

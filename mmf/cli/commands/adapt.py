@@ -19,10 +19,10 @@ def adapt(
     jobs: Jobs = None,
 ) -> None:
     """Add your own noise to a database, with no speech corpus. The type is named after the file."""
-    from mmf import storage
     from mmf.audio import AudioFile
     from mmf.database import KIND, Database
     from mmf.errors import naming
+    from mmf.files import storage
     from mmf.formats.inputs import read_noise_types
     from mmf.training.density import can_train_network
     from mmf.training.new_noise import add_noise_type

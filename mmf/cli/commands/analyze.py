@@ -55,7 +55,7 @@ def analyze(
 
 
 def _check_plot(plot: Path, recordings: int) -> None:
-    from mmf.formats.plot import PICTURE_SUFFIXES
+    from mmf.jobs.plot import PICTURE_SUFFIXES
 
     require("matplotlib", "plot")
     if plot.suffix.lower() not in PICTURE_SUFFIXES:
@@ -78,8 +78,8 @@ def _analyze_one(
         rows = [{**names, "start": start, **_measure(front_end, part)} for start, part in split_evenly(source, window)]
     if plot:
         from mmf.formats.outputs import output_path
-        from mmf.formats.plot import PICTURE_SUFFIXES, draw_overview
-        from mmf.overview import survey
+        from mmf.jobs.overview import survey
+        from mmf.jobs.plot import PICTURE_SUFFIXES, draw_overview
 
         if plot.suffix.lower() not in PICTURE_SUFFIXES:
             plot = output_path(plot, utterance).with_suffix(".png")

@@ -6,7 +6,7 @@ import typer
 from mmf.cli.options import DatabaseFolder, Jobs, Method
 
 if TYPE_CHECKING:
-    from mmf.recognizer import Result
+    from mmf.recognition.recognizer import Result
 
 app = typer.Typer()
 
@@ -17,7 +17,7 @@ SAMPLES = Path(__file__).parents[2] / "samples"
 def demo(method: Method = "best", db: DatabaseFolder = None, jobs: Jobs = None) -> None:
     """Recognise a few synthetic noisy recordings, and show what was chosen and why."""
     from mmf.formats.manifest import read_manifest
-    from mmf.recognizer import Recognizer
+    from mmf.recognition.recognizer import Recognizer
 
     recognizer = Recognizer.load(db, method)
     print(f"Synthetic voices in synthetic noise, recognised by the method `{method}`.")

@@ -99,8 +99,8 @@ def _kaldi_mfccs(batch: "Batch", config: Path | None) -> tuple[Matrices, float]:
 
 
 def _log_likelihoods(batch: "Batch", db: Path | None, method: str, scratch: Path) -> tuple[Matrices, float]:
+    from mmf.files.storage import write_file
     from mmf.integrations.export import state_names
-    from mmf.storage import write_file
 
     database = models.recognizer(db, method, None, None).database
     names = state_names(database.multi_style.topology)

@@ -73,9 +73,9 @@ def _snr(estimator: str, measure: str, utterance: "Utterance") -> float | None:
 
 
 def _write_kaldi(out: Path, utterances: list["Utterance"]) -> None:
+    from mmf.files.staging import staged_folder
     from mmf.formats.kaldi import WAV_SCP
     from mmf.integrations.kaldi import write_valid_directory
-    from mmf.staging import staged_folder
 
     with staged_folder(out, [WAV_SCP], lambda new: [name for name in _tables() if not (new / name).exists()]) as new:
         for note in write_valid_directory(new, utterances, {}):
@@ -100,7 +100,7 @@ def _limits(min_snr: float | None, max_snr: float | None) -> tuple[float, float]
 
 def _check_output(out: Path, as_manifest: bool, inputs: list[Path], utterances: list["Utterance"]) -> None:
     """Refuse, before any work, a place where writing would fail or destroy something else."""
-    from mmf.staging import JOURNAL
+    from mmf.files.staging import JOURNAL
 
     if {out.resolve(), (out / "wav.scp").resolve()} & {path.resolve() for path in inputs}:
         raise DataError(f"{out}: is an input and would be overwritten: choose another output")

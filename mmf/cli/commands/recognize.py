@@ -14,7 +14,7 @@ from mmf.errors import SettingError, naming
 if TYPE_CHECKING:
     from mmf.audio.pipe import AudioPipe
     from mmf.formats.utterance import Utterance
-    from mmf.live import Listener
+    from mmf.recognition.live import Listener
 
 app = typer.Typer()
 

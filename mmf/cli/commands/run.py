@@ -21,7 +21,7 @@ def run(
 ) -> None:
     """Run an experiment, resuming from its finished stages."""
     from mmf.experiments.recipe import run_recipe
-    from mmf.parallel import Workers
+    from mmf.runtime.parallel import Workers
 
     out = out or Path("exp", recipe.stem)
     print(run_recipe(recipe, out, stages or out.absolute().parent / "stages", Workers(jobs, scheduler)), end="")

@@ -42,15 +42,15 @@ def train(
     jobs: Jobs = None,
 ) -> None:
     """Build a model database for your own words and noises. Without DATA, a front end for `route` and `analyze`."""
-    from mmf import storage
     from mmf.audio import AudioFile
     from mmf.audio.mixing import check_snr
     from mmf.cli.batch import Batch
     from mmf.database import KIND
     from mmf.errors import DataError, SettingError
+    from mmf.files import storage
     from mmf.formats.inputs import read_noise_types, read_training_data
     from mmf.frontend import FrontEnd
-    from mmf.parallel import Workers
+    from mmf.runtime.parallel import Workers
     from mmf.training.builder import train_database
     from mmf.training.settings import Listening, TrainingSettings
 
@@ -108,7 +108,7 @@ def _read_examples(features: "FeatureSettings", seed: int, utterance: "Utterance
 
     from mmf.audio.pieces import at_least_shortest
     from mmf.errors import AudioError, DataError
-    from mmf.grammar import split_words
+    from mmf.recognition.grammar import split_words
     from mmf.training.speech import USER_SPEEDS, at_speeds, is_noisy
 
     if not (words := split_words(utterance.text or "")):

@@ -38,11 +38,11 @@ def train_snr(
     """Train the regression SNR estimator on clean speech and your own noises."""
     import numpy as np
 
-    from mmf import storage
     from mmf.cli.batch import Batch
+    from mmf.files import storage
     from mmf.formats.inputs import read_noise_types
-    from mmf.parallel import Workers
-    from mmf.progress import track
+    from mmf.runtime.parallel import Workers
+    from mmf.runtime.progress import track
     from mmf.snr.estimate import MODEL_KIND
     from mmf.training.snr.regression import ExampleSettings, train_regression
 

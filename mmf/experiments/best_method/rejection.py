@@ -13,10 +13,10 @@ from mmf.experiments.digits.evaluation import noisy_copies
 from mmf.experiments.multiple_model import Recipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
+from mmf.files.storage import write_file
 from mmf.formats.tables import Row
-from mmf.recognizer import Recognizer
+from mmf.recognition.recognizer import Recognizer
 from mmf.scoring import score
-from mmf.storage import write_file
 from mmf.training.synthetic_noise import SYNTHETIC_NOISES, bark_noise
 from mmf.units import Samples
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mmf import storage
 from mmf.audio import Speech
 from mmf.corpora import aurora2, digits, moodist
-from mmf.grammar import split_words
+from mmf.files import storage
+from mmf.recognition.grammar import split_words
 from mmf.training.speech import Example
 from mmf.units import Samples
 

@@ -14,10 +14,10 @@ from mmf.corpora.digits import SAMPLE_RATE
 from mmf.experiments.digits.benchmarks import TestAudio
 from mmf.experiments.digits.data_stages import load_examples, load_noise
 from mmf.experiments.stages import Runner, Stage
+from mmf.files.storage import write_file
 from mmf.formats.tables import Row
-from mmf.recognizer import Recognizer
+from mmf.recognition.recognizer import Recognizer
 from mmf.scoring import AuroraCondition, Score, aurora_averages, compare, interval, score
-from mmf.storage import write_file
 from mmf.training.speech import Example, seeded
 from mmf.units import Decibels, Samples
 

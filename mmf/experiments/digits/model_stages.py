@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mmf import storage
 from mmf.corpora.digits import SAMPLE_RATE
 from mmf.database import Condition, Database, NoisySet
+from mmf.database.neural_density import NeuralDensity
 from mmf.experiments.digits.data_stages import load_examples, load_noise
+from mmf.files import storage
 from mmf.hmm import ModelSet, Topology
-from mmf.neural_density import NeuralDensity
 from mmf.noise.classifier import ClassifierSettings, NoiseClassifier
 from mmf.training import builder, hmmlearn_trainer
 from mmf.training.density import train_density

@@ -24,8 +24,8 @@ from mmf.experiments.global_snr.trials import (
 )
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
+from mmf.files.storage import BUNDLED
 from mmf.formats.tables import Row
-from mmf.storage import BUNDLED
 from mmf.training.snr.mixtures import PAPER_SNRS
 from mmf.units import Floats
 

@@ -9,7 +9,7 @@ from mmf.corpora.location import corpora_root
 from mmf.experiments.global_snr.examples import read_examples, regression_examples
 from mmf.experiments.global_snr.trials import Results, errors
 from mmf.experiments.stages import Runner, Stage
-from mmf.network import Network
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.snr.regression import RegressionEstimator
 from mmf.training.snr.mixtures import PAPER_SILENCE
 from mmf.training.snr.regression import ExampleSettings, fit_weights
@@ -40,7 +40,7 @@ class Pool:
             RegressionEstimator(
                 tuple(scenes),
                 np.array([self._weights[scene] for scene in scenes]),
-                Network(file.read_bytes()) if file.exists() else None,
+                OnnxModel(file.read_bytes()) if file.exists() else None,
             )
             for scenes, file in zip(choices, files, strict=True)
         ]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmf.audio import Noise
+from mmf.database.neural_density import NeuralDensity
 from mmf.errors import MissingExtraError, require
 from mmf.hmm import ModelSet
-from mmf.neural_density import NeuralDensity
 from mmf.training import augmentation, synthetic_noise
 from mmf.training.density.scenes import SceneMaker
 from mmf.training.events import random_event_noise

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import torch
 
+from mmf.database.neural_density import FRAMES_A_STEP, NeuralDensity
 from mmf.hmm import ModelSet, transcript_network, word_loop
 from mmf.hmm.forward_backward import forward_backward
-from mmf.network import Network
-from mmf.neural_density import FRAMES_A_STEP, NeuralDensity
 from mmf.observation import PADDING_FRAMES
-from mmf.progress import track
+from mmf.runtime.onnx_model import OnnxModel
+from mmf.runtime.progress import track
 from mmf.training.density.model import DensityNetwork
 from mmf.training.density.scenes import Scene, SceneMaker
 from mmf.training.export import export_network, quantise
@@ -58,7 +58,7 @@ def fit_density(maker: SceneMaker, model: ModelSet, settings: NetworkSettings, s
     return NeuralDensity(_export(network, sample[:_CALIBRATION_SCENES]), log_priors, weights)
 
 
-def specialise(general: NeuralDensity, draw: Draw, frames: int, model: ModelSet, steps: int, seed: int) -> Network:
+def specialise(general: NeuralDensity, draw: Draw, frames: int, model: ModelSet, steps: int, seed: int) -> OnnxModel:
     """Train on from the general network's weights, gently, on sounds of `frames` frames."""
     rng, frames = np.random.default_rng(seed), frames + 2 * PADDING_FRAMES
     sample = [draw(frames, rng) for _ in range(_CALIBRATION_SCENES)]
@@ -100,7 +100,7 @@ def _fit(
     torch.set_flush_denormal(False)
 
 
-def _export(network: DensityNetwork, sample: Sequence[Scene]) -> Network:
+def _export(network: DensityNetwork, sample: Sequence[Scene]) -> OnnxModel:
     examples = [scene.inputs[None] for scene in sample]
     return quantise(export_network(network, [torch.from_numpy(examples[0])], {0: [3]}), examples)
 

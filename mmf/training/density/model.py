@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from mmf.neural_density import FRAMES_A_STEP
+from mmf.database.neural_density import FRAMES_A_STEP
 
 _DILATIONS = (1, 2, 4, 8, 2)
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mmf.audio import Noise, Speech, add_noise
+from mmf.database.neural_density import network_inputs
 from mmf.features.mfcc import Bands
 from mmf.features.settings import FeatureSettings
 from mmf.hmm import ModelSet, Topology, transcript_network, viterbi
-from mmf.neural_density import network_inputs
-from mmf.observation import PADDING_FRAMES, listen, observe, observe_bands
+from mmf.observation import PADDING_FRAMES, enhanced_bands, observe, observe_bands
 from mmf.training.augmentation import change_speed, log_uniform, reverberate
 from mmf.training.settings import Listening, NetworkSettings
 from mmf.training.speech import NOISY_SNR, Example
@@ -90,7 +90,7 @@ class SceneMaker:
         snr_db = draw_snr(rng, _TRIMMED_CLEAN_SHARE if trimmed else _CLEAN_SHARE * samples.any())
         mixture = add_noise(Speech(samples, SPEECH_LEVEL), noises[int(rng.integers(len(noises)))], snr_db, rng)
         features, channels = self._listening.features, rng if self._settings.perturb else None
-        bands = listen(mixture.samples, features, self._listening.preprocessing)
+        bands = enhanced_bands(mixture.samples, features, self._listening.preprocessing)
         return observe_scene(bands, classes, words, frames, self._topology, features, channels) or self.scene(
             frames, rng
         )

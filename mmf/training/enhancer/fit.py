@@ -7,7 +7,7 @@ import torch
 
 from mmf.enhancement.bands import BANDS, FEATURES
 from mmf.enhancement.learned import HISTORY, LOOKAHEAD, EnhancerModel
-from mmf.progress import track
+from mmf.runtime.progress import track
 from mmf.training.enhancer.examples import batches
 from mmf.training.enhancer.loss import enhancement_loss
 from mmf.training.enhancer.network import STATE_SIZE, SnrNetwork

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mmf.errors import require
-from mmf.progress import track
+from mmf.runtime.progress import track
 from mmf.snr.bands import BANDS, network_inputs
 from mmf.snr.neural import NetworkEstimator
 from mmf.training.export import export_network

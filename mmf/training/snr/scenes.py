@@ -12,8 +12,8 @@ import numpy as np
 from numpy.random import Generator
 
 from mmf.audio import active_level, channel_gain, rms_level
-from mmf.compiled import compiled
 from mmf.features.spectrum import spectrum
+from mmf.runtime.compiled import compiled
 from mmf.snr.bands import BANDS, BIN_HERTZ, EDGES, FRAMES_A_STEP, HOP, TELEPHONE, window
 from mmf.training import augmentation, synthetic_noise
 from mmf.training.augmentation import log_uniform

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmf.errors import require
-from mmf.network import Network
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.training.export import export_network
 from mmf.units import Floats
 
@@ -17,7 +17,7 @@ _BATCH = 256
 _LEARNING_RATE = 2e-3
 
 
-def train_selector(percentiles: Sequence[Floats], seed: int = 0) -> Network | None:
+def train_selector(percentiles: Sequence[Floats], seed: int = 0) -> OnnxModel | None:
     """From each noise's (clips, inputs). One noise leaves nothing to select."""
     if len(percentiles) < 2:
         return None

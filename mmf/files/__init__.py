@@ -1,0 +1,1 @@
+"""Whole-or-nothing output, and stored models."""

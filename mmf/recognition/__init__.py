@@ -1,0 +1,1 @@
+"""From audio to words: densities, the decoder, grammars, streams and alignment."""

@@ -1,0 +1,54 @@
+"""Training the learned estimator, and the two recipes."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mmf.enhancement import EnhancerModel, enhance
+from mmf.enhancement.bands import BANDS, BINS, to_bands, to_bins
+from mmf.experiments.recipe import read_recipe, run_recipe
+from mmf.runtime.parallel import Workers
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+
+
+def test_bands_keep_all_the_power_and_spread_a_flat_value_evenly():
+    power = np.random.default_rng(0).random((3, BINS), np.float32)
+    np.testing.assert_allclose(to_bands(power).sum(axis=1), power.sum(axis=1), rtol=1e-5)
+    np.testing.assert_array_equal(to_bands(power)[:, 1:46], power[:, 2:47])
+    np.testing.assert_array_equal(to_bins(np.full((1, BANDS), 2, np.float32), 129), np.full((1, 129), 2))
+
+
+def test_a_short_training_learns_and_its_model_runs_after_saving(tmp_path):
+    from mmf.training.enhancer.fit import train_enhancer
+
+    time = np.arange(48000) / 16000
+    voices = [(np.sign(np.sin(2 * np.pi * pitch * time)) * (time % 0.6 > 0.3)).astype("f4") for pitch in (110, 190)]
+    model, losses = train_enhancer([voices], [], steps=25, clips=2, learning_rate=0.03, seed=0)
+    assert len(losses) == 25
+    model.save(tmp_path)
+    clean = 0.1 * voices[0]
+    noisy = clean + np.random.default_rng(0).normal(0, 0.05, len(clean))
+    enhanced = enhance(noisy, 16000, model=EnhancerModel.load(tmp_path))
+    assert np.corrcoef(enhanced, clean)[0, 1] > np.corrcoef(noisy, clean)[0, 1] + 0.05
+    assert not np.allclose(enhanced, enhance(noisy, 16000), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["wiener", "enhancer-model"])
+def test_the_committed_recipes_are_valid(name):
+    experiment, recipe = read_recipe(RECIPES / f"{name}.toml")
+    assert isinstance(recipe, experiment.Recipe)
+
+
+def test_the_wiener_recipe_writes_its_tables_and_figures(corpora, tmp_path):
+    recipe = tmp_path / "small.toml"
+    recipe.write_text(
+        'experiment = "wiener"\nsplit = "development"\nnoises = ["white"]\nsnrs = [0]\n'
+        'figure_noise = "white"\nfigure_snr = 5\n'
+    )
+    run_recipe(recipe, tmp_path / "out", tmp_path / "stages", Workers())
+    (row,) = csv.DictReader((tmp_path / "out/segmental-snr.csv").read_text().splitlines())
+    assert all(float(row[method]) > float(row["noisy"]) + 3 for method in ("dd", "tsnr", "mtsnr", "noncausal", "best"))
+    assert {path.stem for path in (tmp_path / "out").glob("*.png")} == {"traces", "spectrograms"}

@@ -1,0 +1,69 @@
+"""The real wav2vec2 and Whisper, from the Hugging Face hub, behind the hook; and the recipe that scores them."""
+
+import csv
+
+import pytest
+
+import mmf
+from mmf.audio import open_audio
+from mmf.corpora import splits
+from mmf.errors import ModelError
+from mmf.experiments.asr_hook import Recipe, run
+from mmf.experiments.asr_hook.comparison import Trial
+from mmf.experiments.asr_hook.mixtures import choose_utterances, hear
+from mmf.experiments.asr_hook.transcription import scorable
+from mmf.experiments.report import Report
+from mmf.experiments.stages import Runner
+from mmf.runtime.parallel import Workers
+from tests.integrations.test_pytorch import ROOT, examples
+
+
+def test_the_documented_hooks_recognise_noisy_speech(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec("\n".join(examples("The hook")), names)
+    whisper, wav2vec2, _ = capsys.readouterr().out.splitlines()
+    with (ROOT / "mmf/samples/manifest.csv").open() as manifest:
+        (said,) = (scorable(row["text"]) for row in csv.DictReader(manifest) if row["path"] == "rumble-5dB.wav")
+    raw = names["wav2vec2"].recognizer(open_audio("mmf/samples/rumble-5dB.wav").mono(16000))["text"]
+    assert mmf.score(said, scorable(wav2vec2)).errors < mmf.score(said, scorable(raw)).errors
+    assert scorable(whisper) == said
+
+
+@pytest.mark.parametrize(
+    ("spoken", "written", "expected"),
+    [
+        ("oh seven nine two two", " 07922.", "0 7 9 2 2"),
+        ("ENTER FIFTY ONE FIFTY SIX", "Enter 51-56!", "enter 5 1 5 6"),
+        ("march third nineteen twenty eight", "March 3rd, 1928", "march 3 1 9 2 8"),
+        ("one thousand", "1,000", "1 0 0 0"),
+        ("enter one", "Enter 1.", "enter 1"),
+        ("one five two one three", "1.5.2.13", "1 5 2 1 3"),
+        ("mister smith won't", "Mr. Smith won't.", "mister smith will not"),
+    ],
+)
+def test_ways_of_writing_the_same_words_score_alike(spoken, written, expected):
+    assert scorable(spoken) == scorable(written) == expected
+
+
+def test_the_utterances_are_spread_over_the_right_speakers_and_spell_nothing(corpora):
+    chosen = choose_utterances("test", "an4", 56, 0)
+    assert sorted(each.speaker for each in chosen) == sorted(2 * splits.AN4_TEST_SPEAKERS)
+    assert chosen == choose_utterances("test", "an4", None, 0)[:56]
+    assert min(len(word) for each in chosen for word in each.text.split()) > 1
+    assert {hear(chosen[0], place, "development", 5, 0)[0] for place in range(4)} == set(splits.DEVELOPMENT_NOISES)
+
+
+def test_the_recipe_transcribes_each_distinct_clip_once(corpora, tmp_path):
+    trial = Trial("facebook/wav2vec2-base-960h", "an4", ("clean", 0), utterances=1)
+    run(Recipe((trial,), "development"), Runner(tmp_path / "stages", Workers()), Report(tmp_path, "trial"))
+    clean, noisy = csv.DictReader((tmp_path / "wav2vec2-base-960h-float32-an4.csv").read_text().splitlines())
+    assert (clean["untouched"], float(clean["WER"]), noisy["untouched"]) == ("1", 0, "0")
+    assert float(noisy["change"]) == pytest.approx(float(noisy["WER"]) - float(noisy["raw WER"]), abs=0.11)
+    assert len(list((tmp_path / "stages").iterdir())) == 3
+
+
+def test_a_model_that_cannot_be_loaded_is_named(corpora, tmp_path):
+    recipe = Recipe((Trial(str(tmp_path), "an4", ("clean",), utterances=1),), "development")
+    with pytest.raises(ModelError, match="cannot be loaded"):
+        run(recipe, Runner(tmp_path / "stages", Workers()), Report(tmp_path, "trial"))
