@@ -9,7 +9,7 @@ from mmf.audio import Speech
 from mmf.corpora import an4, fsdd, librispeech
 from mmf.corpora.splits import AN4_DEVELOPMENT_SPEAKERS, AN4_TEST_SPEAKERS, DIGIT_WORDS, LIBRISPEECH_TEST_SPEAKERS
 from mmf.formats.utterance import Utterance
-from mmf.recognition.grammar import split_words
+from mmf.lexicon.words import split_words
 from mmf.training.harvest import find_runs
 from mmf.training.speech import Example, at_speeds, prepare_speech, seeded
 

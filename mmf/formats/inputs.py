@@ -13,6 +13,7 @@ from mmf.files.staging import JOURNAL
 from mmf.formats.kaldi import is_kaldi, read_directory
 from mmf.formats.manifest import MANIFEST_SUFFIXES, read_manifest
 from mmf.formats.utterance import Utterance, as_id
+from mmf.lexicon.words import split_words
 
 FOLDER_MANIFEST = "manifest.csv"
 MOST_WORDS, MOST_NOISE_TYPES = 2000, 200
@@ -61,8 +62,6 @@ def check_unique(utterances: Iterable[Utterance]) -> None:
 
 def read_training_data(path: Path, allow_pipes: bool = False) -> list[Utterance]:
     """An input with transcripts, or a folder with one subfolder a word."""
-    from mmf.recognition.grammar import split_words
-
     if path.is_dir() and not is_kaldi(path) and (path / FOLDER_MANIFEST).is_file():
         path = path / FOLDER_MANIFEST
     utterances = read_input(path, allow_pipes)

@@ -8,7 +8,8 @@ from mmf.audio.pieces import at_least_shortest, split_at_pauses
 from mmf.errors import DataError, naming
 from mmf.frontend import Environment
 from mmf.hmm import viterbi, word_sequence
-from mmf.recognition.grammar import check_known, split_words
+from mmf.lexicon.words import split_words
+from mmf.recognition.grammar import check_known
 from mmf.recognition.recognizer import Evidence, Recognizer, Result
 from mmf.recognition.words import ScoredFrames, Word
 from mmf.units import Seconds

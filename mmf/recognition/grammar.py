@@ -1,22 +1,15 @@
 """What may be said: so many of some words, or one of a list of phrases."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from mmf.errors import DataError, SettingError
+from mmf.lexicon.words import split_words
 
 DEFAULT_THRESHOLD = 0.5
 LONGEST_UTTERANCE = 30  # seconds
 MOST_PHRASE_WORDS = 1_000_000  # in the whole list
-_SEPARATORS = re.compile(r"[\s,;\ufeff]+")
-_PUNCTUATION = '.:!?"“”()'
 _WORDS_SHOWN = 20
-
-
-def split_words(text: str) -> tuple[str, ...]:
-    """Lower case, without the punctuation around words."""
-    return tuple(word for token in _SEPARATORS.split(text.lower()) if (word := token.strip(_PUNCTUATION)))
 
 
 def check_known(words: Iterable[str], vocabulary: Sequence[str]) -> None:

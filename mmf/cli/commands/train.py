@@ -108,7 +108,7 @@ def _read_examples(features: "FeatureSettings", seed: int, utterance: "Utterance
 
     from mmf.audio.pieces import at_least_shortest
     from mmf.errors import AudioError, DataError
-    from mmf.recognition.grammar import split_words
+    from mmf.lexicon.words import split_words
     from mmf.training.speech import USER_SPEEDS, at_speeds, is_noisy
 
     if not (words := split_words(utterance.text or "")):

@@ -8,7 +8,7 @@ import numpy as np
 from mmf.audio import Speech
 from mmf.corpora import aurora2, digits, moodist
 from mmf.files import storage
-from mmf.recognition.grammar import split_words
+from mmf.lexicon.words import split_words
 from mmf.training.speech import Example
 from mmf.units import Samples
 

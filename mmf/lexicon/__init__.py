@@ -1,0 +1,1 @@
+"""Typed words: how they are written, and how they sound."""
