@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,11 @@ import soundfile
 from hypothesis import settings
 
 import mmf
-from tests import synthetic
+from mmf.formats.manifest import read_manifest
+from tests import kaldi_tools
+from tests import synthetic as synthetic_sounds
+
+ROOT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -22,6 +27,48 @@ def corpora():
     if not os.environ.get("MMF_CORPORA"):
         pytest.skip("MMF_CORPORA is not set")
     return Path(os.environ["MMF_CORPORA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def synthetic():
+    """Makers of synthetic words, talk and noise."""
+    return synthetic_sounds
+
+
+@pytest.fixture(scope="session")
+def demo():
+    """The utterances that come with the package."""
+    return read_manifest(ROOT / "mmf/samples/manifest.csv")
+
+
+@pytest.fixture(scope="session")
+def kaldi():
+    """Runs one of Kaldi's programs; tests that take it are skipped without them."""
+    if not shutil.which("copy-feats"):
+        pytest.skip("Kaldi's programs are not on PATH")
+    return kaldi_tools.kaldi
+
+
+@pytest.fixture(scope="session")
+def frames_seen_by_kaldi(kaldi):
+    return kaldi_tools.frames_seen_by_kaldi
+
+
+@pytest.fixture(scope="session")
+def validate_data_dir():
+    return kaldi_tools.validate_data_dir
+
+
+@pytest.fixture(scope="session")
+def integration_examples():
+    """The Python examples under some headings of docs/integrations.md."""
+
+    def under(*headings):
+        sections = (ROOT / "docs/integrations.md").read_text().split("\n## ")
+        text = "".join(section for section in sections if section.startswith(headings))
+        return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+    return under
 
 
 @pytest.fixture(scope="session")
@@ -40,7 +87,7 @@ def cli():
 
 
 @pytest.fixture(scope="session")
-def toy_corpus(tmp_path_factory):
+def toy_corpus(synthetic, tmp_path_factory):
     """A folder with `train.csv`, `test.csv` (noisy) and `noise/`, all synthetic."""
     folder, rng = tmp_path_factory.mktemp("toy"), np.random.default_rng(0)
     (folder / "noise").mkdir()

@@ -1,12 +1,7 @@
 """Kaldi's programs, and the rules of its `validate_data_dir.sh`, which conda-forge's build does not ship."""
 
 import os
-import shutil
 import subprocess
-
-import pytest
-
-needs_kaldi = pytest.mark.skipif(not shutil.which("copy-feats"), reason="Kaldi's programs are not on PATH")
 
 
 def kaldi(*command):

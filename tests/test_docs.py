@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 from mmf.cli import app
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import write_directory
-from tests import synthetic
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,7 +25,7 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def users_files(tmp_path, monkeypatch, toy_corpus, toy_database):
+def users_files(synthetic, tmp_path, monkeypatch, toy_corpus, toy_database):
     """A working folder with the names that the examples use."""
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)

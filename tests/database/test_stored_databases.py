@@ -17,7 +17,6 @@ from mmf import Condition, Database, FrontEnd, Recognizer, storage
 from mmf.database import KIND
 from mmf.errors import ModelError, SettingError
 from mmf.features.settings import FeatureSettings
-from tests import synthetic
 
 WORDS, NOISES = (Path(__file__).parents[1] / "databases/version1" / name for name in ("words", "noises"))
 STORED = storage.load(WORDS, KIND, 1)
@@ -25,12 +24,13 @@ SAID = ("down", "sideways", "up")
 fuzzing = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 
 
-def heard_in(noise, snr_db=20):
-    rng = np.random.default_rng(1)
-    return mmf.mix(synthetic.say(SAID, rng), synthetic.noise(noise, 4, rng), snr_db, synthetic.RATE), synthetic.RATE
+@pytest.fixture(scope="module")
+def heard_in(synthetic):
+    def mixed(noise, snr_db=20):
+        rng = np.random.default_rng(1)
+        return mmf.mix(synthetic.say(SAID, rng), synthetic.noise(noise, 4, rng), snr_db, synthetic.RATE), synthetic.RATE
 
-
-HISS = heard_in("hiss")
+    return mixed
 
 
 def test_version_1_opens_whole(tmp_path):
@@ -44,25 +44,25 @@ def test_version_1_opens_whole(tmp_path):
 
 @pytest.mark.parametrize("method", ["best", "paper"])
 @pytest.mark.parametrize("noise", ["rumble", "hiss"])
-def test_version_1_recognises(method, noise):
+def test_version_1_recognises(heard_in, method, noise):
     result = Recognizer.load(WORDS, method, snr_estimator="detector").recognize(*heard_in(noise))
     assert (result.text, result.model_set) == (" ".join(SAID), Condition(noise, 20))
 
 
-def test_version_1_from_noise_alone_selects_and_enhances():
+def test_version_1_from_noise_alone_selects_and_enhances(heard_in):
     samples, rate = heard_in("hiss", 10)
     decision = FrontEnd.load(NOISES, snr_estimator="detector")(samples, rate)
     assert decision.model_set == Condition("hiss", 10)
     np.testing.assert_array_equal(decision.audio, mmf.enhance(samples, rate, method="mtsnr"))
 
 
-def works_or_is_refused(folder, contents):
+def works_or_is_refused(folder, contents, heard):
     storage.save(folder, KIND, 1, contents)
     try:
         database = Database.load(folder)
         methods = ["best", "interp" if database.features.cmvn or database.features.log_energy else "paper"]
         for recognizer in (Recognizer(database, method, snr_estimator="detector") for method in methods):
-            evidence = recognizer.weigh(*HISS)
+            evidence = recognizer.weigh(*heard)
             assert np.isfinite(evidence.scores.log_likelihoods).all()
             assert set(recognizer.interpret(evidence).text.split()) <= set(database.words)
         assert all(max(each.words, default=0) < len(database.words) for each in database.exemplars or ())
@@ -104,14 +104,14 @@ ODD_VALUES = [
 
 @fuzzing
 @given(place=st.sampled_from(list(places(STORED.settings))), value=st.sampled_from([*ODD_VALUES, ...]))
-def test_any_setting_works_or_is_refused(tmp_path, place, value):
+def test_any_setting_works_or_is_refused(heard_in, tmp_path, place, value):
     changed = parent = copy.deepcopy(STORED.settings)
     for key in place[:-1]:
         parent = parent[key]
     parent[place[-1]] = value
     if value is ...:
         del parent[place[-1]]
-    works_or_is_refused(tmp_path, storage.Contents(changed, STORED.arrays, STORED.networks))
+    works_or_is_refused(tmp_path, storage.Contents(changed, STORED.arrays, STORED.networks), heard_in("hiss"))
 
 
 def with_one(value):
@@ -143,13 +143,13 @@ ARRAY_CHANGES = [
     ),
     change=st.sampled_from(ARRAY_CHANGES),
 )
-def test_any_array_works_or_is_refused(tmp_path, name, change):
+def test_any_array_works_or_is_refused(heard_in, tmp_path, name, change):
     arrays = dict(STORED.arrays)
     original = arrays.pop(name)
     if change:
         with np.errstate(all="ignore"):
             arrays[name] = change(original)
-    works_or_is_refused(tmp_path, storage.Contents(STORED.settings, arrays, STORED.networks))
+    works_or_is_refused(tmp_path, storage.Contents(STORED.settings, arrays, STORED.networks), heard_in("hiss"))
 
 
 def with_nan_weights(data):
@@ -171,10 +171,12 @@ def with_nan_weights(data):
     ],
     ids=["empty", "truncated", "for other words", "of another kind", "NaN"],
 )
-def test_a_wrong_network_is_refused_before_it_scores_anything(tmp_path, damage, capfd):
+def test_a_wrong_network_is_refused_before_it_scores_anything(heard_in, tmp_path, damage, capfd):
     networks = STORED.networks | {"specialist0": damage(STORED.networks["specialist0"])}
-    assert works_or_is_refused(tmp_path, STORED)
-    assert not works_or_is_refused(tmp_path, storage.Contents(STORED.settings, STORED.arrays, networks))
+    assert works_or_is_refused(tmp_path, STORED, heard_in("hiss"))
+    assert not works_or_is_refused(
+        tmp_path, storage.Contents(STORED.settings, STORED.arrays, networks), heard_in("hiss")
+    )
     assert capfd.readouterr() == ("", "")
 
 

@@ -19,10 +19,8 @@ from mmf.corpora import aurora2
 from mmf.errors import SettingError
 from mmf.experiments.recipe import read_recipe
 from mmf.experiments.snr_surface import best_subset
-from tests import synthetic
 
 RECIPES = Path(__file__).parents[2] / "recipes"
-LETTERS = dict(zip("Z1O", synthetic.WORDS.values(), strict=True))
 RECIPE = """
 experiment = "multiple-model"
 methods = ["mtr", "paper"]
@@ -51,14 +49,15 @@ def write_raw(path, samples):
 
 
 @pytest.fixture(scope="module")
-def tree(tmp_path_factory):
+def tree(synthetic, tmp_path_factory):
     root, rng = tmp_path_factory.mktemp("aurora"), np.random.default_rng(0)
     noises = {}
     for index, name in enumerate(aurora2.NOISES["A"] + aurora2.NOISES["B"]):
         noises[name] = synthetic.noise("white", 4, rng) + 0.03 * np.sin(np.arange(32000) * 0.3 * (index + 1))
         write_raw(root / f"Noises/{name}.raw", noises[name])
-    strings = ["".join(letters) for length in (2, 3) for letters in itertools.product(LETTERS, repeat=length)]
-    speech = {string: synthetic.say(string, rng, LETTERS) * 0.5 for string in strings}
+    inventory = dict(zip("Z1O", synthetic.WORDS.values(), strict=True))
+    strings = ["".join(letters) for length in (2, 3) for letters in itertools.product(inventory, repeat=length)]
+    speech = {string: synthetic.say(string, rng, inventory) * 0.5 for string in strings}
 
     def fill(folder, names, noise=None, snr_db=None):
         for position, string in enumerate(names):
@@ -165,7 +164,7 @@ def test_hmmlearn_trains_working_models(finished, tree, cli, tmp_path):
     assert float(table(tmp_path, "table2")[1]["A"]) < 10
 
 
-def test_a_change_redoes_only_what_depends_on_it(finished, tree, cli, tmp_path):
+def test_a_change_redoes_only_what_depends_on_it(synthetic, finished, tree, cli, tmp_path):
     shutil.copytree(finished / "stages", tmp_path / "stages")
     copy = shutil.copytree(tree, tmp_path / "tree")
 

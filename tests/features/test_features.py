@@ -11,7 +11,6 @@ from mmf.features.band_powers import BandMeter
 from mmf.features.mfcc import measure_bands, mfcc
 from mmf.features.settings import ETSI, FeatureSettings
 from mmf.observation import observe
-from tests import synthetic
 
 NOISE = (0.1 * np.random.default_rng(0).standard_normal(2000)).astype(np.float32)
 
@@ -68,7 +67,7 @@ def test_frame_powers_are_true_powers(hertz, telephone_db):
 
 
 @given(gain_db=st.floats(-60, 90), offset=st.floats(-0.05, 0.05))
-def test_gain_and_offset_do_not_change_what_the_models_see(gain_db, offset):
+def test_gain_and_offset_do_not_change_what_the_models_see(synthetic, gain_db, offset):
     rng = np.random.default_rng(0)
     samples = synthetic.say(["up", "down"], rng)
     samples += synthetic.noise("white", 2, rng)[: len(samples)]

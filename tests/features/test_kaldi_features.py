@@ -22,7 +22,6 @@ from mmf.formats.htk import read_htk, write_htk
 from mmf.formats.kaldi import read_table
 from mmf.formats.kaldi_config import read_mfcc_config
 from mmf.integrations.export import model_features, state_log_likelihoods, state_names
-from tests.kaldi_tools import kaldi, needs_kaldi
 
 SAMPLES = Path(__file__).parents[2] / "mmf/samples"
 RNG = np.random.default_rng(0)
@@ -54,13 +53,16 @@ def worst_relative_error(ours, theirs):
     return (np.linalg.norm(ours - theirs, axis=1) / np.maximum(np.linalg.norm(theirs, axis=1), 1)).max()
 
 
-def as_text(*source):
-    """What Kaldi makes of a source, parsed with none of our code."""
-    entries = (entry.split("[") for entry in kaldi("copy-feats", *source, "ark,t:-").split("]")[:-1])
-    return {key.strip(): np.loadtxt(rows.splitlines(), ndmin=2) for key, rows in entries}
+@pytest.fixture(scope="module")
+def as_text(kaldi):
+    def parse(*source):
+        """What Kaldi makes of a source, parsed with none of our code."""
+        entries = (entry.split("[") for entry in kaldi("copy-feats", *source, "ark,t:-").split("]")[:-1])
+        return {key.strip(): np.loadtxt(rows.splitlines(), ndmin=2) for key, rows in entries}
+
+    return parse
 
 
-@needs_kaldi
 @pytest.mark.parametrize("rate", [8000, 16000])
 @pytest.mark.parametrize(
     "config",
@@ -75,7 +77,7 @@ def as_text(*source):
         "--frame-length=20 --frame-shift=7.5 --round-to-power-of-two=false --window-type=sine",
     ],
 )
-def test_mfccs_match_compute_mfcc_feats(speech, rate, config, tmp_path):
+def test_mfccs_match_compute_mfcc_feats(as_text, kaldi, speech, rate, config, tmp_path):
     (tmp_path / "conf").write_text("\n".join([*config.split(), f"--sample-frequency={rate}  # Hz", "", "--dither=0"]))
     (tmp_path / "wav.scp").write_text(f"u {speech[rate]}\n")
     kaldi("compute-mfcc-feats", f"--config={tmp_path}/conf", f"scp:{tmp_path}/wav.scp", f"ark:{tmp_path}/out.ark")
@@ -109,18 +111,16 @@ def test_an_option_that_cannot_be_honoured_is_refused(line, tmp_path):
         read_mfcc_config(tmp_path / "mfcc.conf")
 
 
-@needs_kaldi
 @pytest.mark.parametrize("compress", [False, True])
-def test_kaldi_reads_our_archives(compress, tmp_path):
+def test_kaldi_reads_our_archives(as_text, compress, tmp_path):
     write_features(tmp_path / "f.ark", MATRICES, compress=compress)
     for source in (f"ark:{tmp_path}/f.ark", f"scp:{tmp_path}/f.scp"):
         assert_same(as_text(source), MATRICES, 0.3 if compress else 1e-4)
     assert ((tmp_path / "f.ark").stat().st_size < 44 * 5 * 4) == compress
 
 
-@needs_kaldi
 @pytest.mark.parametrize("form", ["ark,t", "ark", *range(1, 8)])
-def test_we_read_kaldis_archives_as_kaldi_does(form, tmp_path):
+def test_we_read_kaldis_archives_as_kaldi_does(as_text, kaldi, form, tmp_path):
     write_features(tmp_path / "in.ark", MATRICES)
     options = [] if isinstance(form, str) else ["--compress=true", f"--compression-method={form}"]
     out = f"{form if isinstance(form, str) else 'ark'},scp:{tmp_path}/f.ark,{tmp_path}/f.scp"
@@ -129,8 +129,7 @@ def test_we_read_kaldis_archives_as_kaldi_does(form, tmp_path):
         assert_same(read_features(source), as_text(f"ark:{tmp_path}/f.ark"), 1e-4)
 
 
-@needs_kaldi
-def test_ranges_and_lone_matrices_in_a_list(tmp_path):
+def test_ranges_and_lone_matrices_in_a_list(as_text, kaldi, tmp_path):
     write_features(tmp_path / "f.ark", MATRICES)
     entry = read_table(tmp_path / "f.scp")["a"]
     kaldi("copy-feats", "--binary=false", entry, tmp_path / "lone")
@@ -153,8 +152,7 @@ def test_kaldi_io_exchanges_archives_with_us(tmp_path):
     assert_same(read_features(tmp_path / "theirs.ark"), matrices)
 
 
-@needs_kaldi
-def test_htk_files_go_both_ways(cli, tmp_path):
+def test_htk_files_go_both_ways(as_text, kaldi, cli, tmp_path):
     write_features(tmp_path / "f.ark", MATRICES)
     cli("features", tmp_path / "f.scp", "--format", "htk", "--out", tmp_path / "ours")
     assert_same(as_text("--htk-in", f"scp:{tmp_path}/ours/feats.scp"), MATRICES, 1e-4)

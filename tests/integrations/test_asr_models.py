@@ -1,6 +1,7 @@
 """The real wav2vec2 and Whisper, from the Hugging Face hub, behind the hook; and the recipe that scores them."""
 
 import csv
+from pathlib import Path
 
 import pytest
 
@@ -15,13 +16,14 @@ from mmf.experiments.asr_hook.transcription import scorable
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 from mmf.runtime.parallel import Workers
-from tests.integrations.test_pytorch import ROOT, examples
+
+ROOT = Path(__file__).parents[2]
 
 
-def test_the_documented_hooks_recognise_noisy_speech(capsys, monkeypatch):
+def test_the_documented_hooks_recognise_noisy_speech(integration_examples, capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}
-    exec("\n".join(examples("The hook")), names)
+    exec("\n".join(integration_examples("The hook")), names)
     whisper, wav2vec2, _ = capsys.readouterr().out.splitlines()
     with (ROOT / "mmf/samples/manifest.csv").open() as manifest:
         (said,) = (scorable(row["text"]) for row in csv.DictReader(manifest) if row["path"] == "rumble-5dB.wav")

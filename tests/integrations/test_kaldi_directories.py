@@ -23,8 +23,6 @@ from mmf.formats.kaldi import read_table, write_directory
 from mmf.formats.utterance import Utterance
 from mmf.integrations.kaldi import write_valid_directory
 from mmf.training.speech import at_speeds
-from tests import synthetic
-from tests.kaldi_tools import frames_seen_by_kaldi, kaldi, needs_kaldi, validate_data_dir
 
 ROOT = Path(__file__).parents[2]
 
@@ -68,7 +66,7 @@ def routed(toy_corpus, noise_database, cli, tmp_path_factory):
     return folder / "out"
 
 
-def test_route_makes_valid_directories_of_awkward_input(routed):
+def test_route_makes_valid_directories_of_awkward_input(validate_data_dir, routed):
     assert read_table(routed / "utt2noise") == {
         **dict.fromkeys(["$(c)", "a", "b"], "rumble"),
         **dict.fromkeys(["one-u", "two-u"], "hiss"),
@@ -79,14 +77,13 @@ def test_route_makes_valid_directories_of_awkward_input(routed):
     assert np.corrcoef(quiet, loud)[0, 1] > 0.9999  # neither clipped, nor the silent channel
 
 
-@needs_kaldi
-def test_kaldi_reads_every_routed_utterance_in_full(routed):
+def test_kaldi_reads_every_routed_utterance_in_full(frames_seen_by_kaldi, routed):
     for folder in routed.glob("*@*"):
         lengths = {each.id: (len(each.open().mono()) - 200) // 80 + 1 for each in read_input(folder)}
         assert frames_seen_by_kaldi(folder) == lengths
 
 
-def test_route_carries_the_optional_tables(toy_corpus, noise_database, cli, tmp_path):
+def test_route_carries_the_optional_tables(validate_data_dir, toy_corpus, noise_database, cli, tmp_path):
     keys = [f"s{index // 2}-{index}" for index in range(4)]
     tables = {
         "wav.scp": [f"{key} {toy_corpus}/test{index}.wav" for index, key in enumerate(keys)],
@@ -107,7 +104,7 @@ NAMES = st.text("ab-_1é", min_size=1, max_size=3)
 
 
 @given(st.dictionaries(NAMES, st.tuples(st.none() | NAMES, st.none() | NAMES, st.none() | NAMES), min_size=1))
-def test_any_utterances_make_a_valid_directory(tmp_path_factory, rows):
+def test_any_utterances_make_a_valid_directory(validate_data_dir, tmp_path_factory, rows):
     audio = tmp_path_factory.mktemp("audio")
     utterances = [
         Utterance(key, str(audio / f"{key}.wav"), text, speaker, recording=recording)
@@ -133,7 +130,9 @@ def test_a_folder_appears_whole_or_not_at_all(tmp_path):
     assert [each.name for each in (tmp_path / "o").iterdir()] == ["faster"] and not slower.exists()
 
 
-def test_mix_writes_a_training_directory_for_every_model_of_route(toy_corpus, noise_database, cli, tmp_path):
+def test_mix_writes_a_training_directory_for_every_model_of_route(
+    validate_data_dir, toy_corpus, noise_database, cli, tmp_path
+):
     cli("mix", toy_corpus / "train.csv", "--noise", toy_corpus / "noise", "--out", tmp_path)
     front_end = mmf.FrontEnd.load(noise_database, snr_estimator="detector")
     sources = {each.id: each for each in read_input(toy_corpus / "train.csv")}
@@ -151,8 +150,8 @@ def test_mix_writes_a_training_directory_for_every_model_of_route(toy_corpus, no
     assert np.median([each.snr_db for each in heard]) == pytest.approx(15, abs=2)
 
 
-@needs_kaldi
-def test_the_recipes_stages_train_and_decode_with_kaldi(toy_corpus, tmp_path):
+@pytest.mark.usefixtures("kaldi")
+def test_the_recipes_stages_train_and_decode_with_kaldi(synthetic, toy_corpus, tmp_path):
     def stage(function, **arguments):
         (out := tmp_path / function.__name__).mkdir()
         function(out, **arguments)
@@ -171,8 +170,7 @@ def test_the_recipes_stages_train_and_decode_with_kaldi(toy_corpus, tmp_path):
     assert read_recipe(ROOT / "recipes/kaldi.toml")[1].open_benchmark.split == "test"
 
 
-@needs_kaldi
-def test_the_pages_examples_run(toy_corpus, tmp_path, monkeypatch, capsys):
+def test_the_pages_examples_run(kaldi, toy_corpus, tmp_path, monkeypatch, capsys):
     """The user's two scripts are stood in for by ones that have Kaldi read the audio, and that answer with `text`."""
     page = (ROOT / "docs/kaldi.md").read_text()
     for name in ("train", "test"):

@@ -9,15 +9,15 @@ from typer.testing import CliRunner
 
 from mmf.cli import app
 from mmf.errors import MmfError
-from tests.kaldi_tools import validate_data_dir
-from tests.snr.test_snr_signals import RATE, synthetic_talk, with_white_noise
+
+RATE = 16_000
 
 
 @pytest.fixture
-def data(tmp_path):
+def data(synthetic, tmp_path):
     """Four files, and a manifest and a segmented Kaldi directory of the same audio."""
-    talk = synthetic_talk(3)
-    clips = {name: with_white_noise(talk, snr) for name, snr in (("good", 22), ("fair", 10), ("poor", -3))}
+    talk = synthetic.talk(3)
+    clips = {name: synthetic.with_white_noise(talk, snr) for name, snr in (("good", 22), ("fair", 10), ("poor", -3))}
     clips["mute"] = np.zeros_like(talk)
     for folder in ("audio", "kaldi"):
         (tmp_path / folder).mkdir()
@@ -95,7 +95,7 @@ def test_a_kaldi_directory_keeps_its_segments_and_can_be_written_again(data):
     assert (data / "kept/text").read_text() == "fair say fair\ngood say good\n"
 
 
-def test_a_manifest_becomes_a_directory_that_kaldi_accepts(data):
+def test_a_manifest_becomes_a_directory_that_kaldi_accepts(validate_data_dir, data):
     (data / "m.csv").write_text("id,path,speaker,start\na,audio/good.wav,zoe,0.5\nb,audio/fair.wav,ann,\n")
     assert "utt2spk.original" in run(data / "m.csv", "--min-snr", 0, "--out", data / "kept").stderr
     assert validate_data_dir(data / "kept")["segments"] == [["a", "a", "0.5", "3.0"], ["b", "b", "0", "3.0"]]

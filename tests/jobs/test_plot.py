@@ -7,10 +7,9 @@ import mmf
 from mmf.audio import AudioArray
 from mmf.jobs.overview import survey
 from mmf.jobs.plot import draw_overview
-from tests import synthetic
 
 
-def test_the_overview_follows_speech_noise_and_snr(toy_database, tmp_path):
+def test_the_overview_follows_speech_noise_and_snr(synthetic, toy_database, tmp_path):
     rng = np.random.default_rng(0)
     speech = np.pad(synthetic.say(["up", "down"] * 3, rng) * 0.3, (0, 80000))[:80000]
     noisy = [mmf.mix(speech, synthetic.noise(name, 11, rng), snr, 8000) for name, snr in (("hiss", 20), ("rumble", 5))]
@@ -26,7 +25,7 @@ def test_the_overview_follows_speech_noise_and_snr(toy_database, tmp_path):
     assert "$\\frac$" in (tmp_path / "a.svg").read_text()
 
 
-def test_the_command_draws_each_recording_inside_the_folder(cli, tmp_path):
+def test_the_command_draws_each_recording_inside_the_folder(synthetic, cli, tmp_path):
     soundfile.write(tmp_path / "a.wav", synthetic.noise("hiss", 0.11, np.random.default_rng(0)), 8000)
     (manifest := tmp_path / "list.csv").write_text("id,path\nday/take.1,a.wav\n../escape,a.wav\n")
     assert "would lead out" in cli("analyze", manifest, "--plot", tmp_path / "out", status=1).stderr

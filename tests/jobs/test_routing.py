@@ -6,13 +6,16 @@ from mmf.errors import ModelError, SettingError
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import read_table
 from mmf.router import Lazy
-from tests import synthetic
 
 
-def noisy(noise, snr_db):
-    rng = np.random.default_rng(0)
-    background = np.sin(np.arange(32000) * 2.0) if noise == "whistle" else synthetic.noise(noise, 4, rng)
-    return mmf.mix(synthetic.say(["up", "sideways"], rng), background, snr_db, 8000)
+@pytest.fixture(scope="module")
+def noisy(synthetic):
+    def mixed(noise, snr_db):
+        rng = np.random.default_rng(0)
+        background = np.sin(np.arange(32000) * 2.0) if noise == "whistle" else synthetic.noise(noise, 4, rng)
+        return mmf.mix(synthetic.say(["up", "sideways"], rng), background, snr_db, 8000)
+
+    return mixed
 
 
 @pytest.fixture
@@ -30,7 +33,7 @@ def front_end(toy_database):
         ("whistle", 5, "other"),
     ],
 )
-def test_the_nearest_route_is_called_and_only_it_is_loaded(front_end, noise, snr_db, chosen):
+def test_the_nearest_route_is_called_and_only_it_is_loaded(noisy, front_end, noise, snr_db, chosen):
     def target(name):
         return Lazy(lambda: loaded.append(name) or (lambda audio, rate: (name, len(audio), rate)))
 
@@ -73,7 +76,7 @@ def test_route_writes_a_data_directory_for_each_model(cli, toy_corpus, toy_datab
     assert "not empty" in cli(*arguments, status=1).stderr
 
 
-def test_a_front_end_learns_from_noise_alone_and_is_stored(tmp_path):
+def test_a_front_end_learns_from_noise_alone_and_is_stored(noisy, synthetic, tmp_path):
     rng = np.random.default_rng(1)
     noises = {"hiss": synthetic.noise("hiss", 20, rng), "rumble": [synthetic.noise("rumble", 2, rng) for _ in range(2)]}
     mmf.FrontEnd.train(noises, 8000, snrs_db=[0, 15]).save(tmp_path)

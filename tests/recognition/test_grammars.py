@@ -16,11 +16,19 @@ from mmf.errors import AudioError, DataError, SettingError
 from mmf.formats.manifest import read_manifest
 from mmf.hmm import Topology, viterbi, word_loop, word_sequence
 from mmf.hmm.phrase_search import PhraseSearch
-from tests import synthetic
-from tests.recognition.test_live import CLIPS, STARTS, TEXTS
 
 TOY = Topology(("a", "b", "c"), (2, 3, 2))
 PHRASE = st.lists(st.sampled_from(TOY.words), min_size=1, max_size=4).map(tuple)
+
+
+@pytest.fixture(scope="module")
+def clips(demo):
+    return [each.open().mono() for each in demo]
+
+
+@pytest.fixture(scope="module")
+def texts(demo):
+    return [each.text for each in demo]
 
 
 @pytest.fixture(scope="module", params=["paper", "best"])
@@ -74,22 +82,22 @@ def test_a_range_of_lengths_scores_as_the_best_of_its_strings(seed):
     ],
     ids=str,
 )
-def test_a_grammar_accepts_its_own_and_rejects_the_rest(recognizer, options, accepted):
+def test_a_grammar_accepts_its_own_and_rejects_the_rest(clips, texts, recognizer, options, accepted):
     grammar = mmf.Grammar(**options)
-    results = [recognizer.recognize(clip, 8000, grammar=grammar) for clip in CLIPS]
-    assert [result.text for result in results] == [text * (index in accepted) for index, text in enumerate(TEXTS)]
+    results = [recognizer.recognize(clip, 8000, grammar=grammar) for clip in clips]
+    assert [result.text for result in results] == [text * (index in accepted) for index, text in enumerate(texts)]
     assert [result.rejected for result in results] == [result.match < 0.5 for result in results]
 
 
-def test_noise_and_silence_are_rejected(recognizer):
-    for samples in (np.zeros(8000), CLIPS[2][:2800], synthetic.noise("rumble", 2, np.random.default_rng(0))):
+def test_noise_and_silence_are_rejected(clips, synthetic, recognizer):
+    for samples in (np.zeros(8000), clips[2][:2800], synthetic.noise("rumble", 2, np.random.default_rng(0))):
         assert recognizer.recognize(samples, 8000, grammar=mmf.Grammar(length=1)).rejected
 
 
-def test_a_threshold_of_zero_takes_the_nearest_of_many_phrases(recognizer):
-    others = [word for word in recognizer.database.words if word not in TEXTS[0]]
+def test_a_threshold_of_zero_takes_the_nearest_of_many_phrases(clips, texts, recognizer):
+    others = [word for word in recognizer.database.words if word not in texts[0]]
     phrases = [*map(" ".join, product(others, repeat=5)), "four one five nine"]
-    result = recognizer.recognize(CLIPS[0], 8000, grammar=mmf.Grammar(phrases=phrases, threshold=0))
+    result = recognizer.recognize(clips[0], 8000, grammar=mmf.Grammar(phrases=phrases, threshold=0))
     assert (result.text, result.match < 0.5) == (phrases[-1], True)
 
 
@@ -118,15 +126,15 @@ def test_bad_grammars_are_refused(recognizer):
         recognizer.recognize(np.zeros(31 * 8000), 8000, grammar=mmf.Grammar(length=4))
 
 
-def test_the_command_reads_phrases_as_people_save_them(cli, tmp_path):
+def test_the_command_reads_phrases_as_people_save_them(texts, cli, tmp_path):
     (path := tmp_path / "phrases.txt").write_bytes("\ufeff# codes\r\nFOUR One five two \r\n\r\nsix\ttwo".encode())
     rows = map(json.loads, cli("recognize", SAMPLES, "--phrases", path, "--format", "jsonl").stdout.splitlines())
-    assert {row["id"]: row["text"] for row in rows if not row["rejected"]} == {"quiet": TEXTS[0]}
+    assert {row["id"]: row["text"] for row in rows if not row["rejected"]} == {"quiet": texts[0]}
     path.write_text("open sesame")
     assert f"{path}: the models have no word 'open'" in cli("recognize", SAMPLES, "--phrases", path, status=1).stderr
 
 
-def test_alignment_finds_known_splices_in_a_long_recording(toy_database):
+def test_alignment_finds_known_splices_in_a_long_recording(synthetic, toy_database):
     rng, parts, times = np.random.default_rng(0), [], []
     said = rng.choice(["up", "down", "sideways"], 70).tolist()
     for word, gap in zip(said, rng.choice([0.05, 0.2, 1, 25], 70, p=[0.4, 0.3, 0.27, 0.03]), strict=True):
@@ -141,30 +149,31 @@ def test_alignment_finds_known_splices_in_a_long_recording(toy_database):
     np.testing.assert_allclose([word[1:3] for word in words], times, atol=0.1)
 
 
-def test_alignment_keeps_a_wrong_word_and_refuses_what_cannot_fit():
+def test_alignment_keeps_a_wrong_word_and_refuses_what_cannot_fit(clips):
     recognizer = mmf.Recognizer.load()
-    words = recognizer.align(CLIPS[1], 8000, text="Nine, zero, FOUR, three.").words
+    words = recognizer.align(clips[1], 8000, text="Nine, zero, FOUR, three.").words
     assert [word.confidence > 0.5 for word in words] == [True, True, False, True]
-    assert recognizer.align(CLIPS[1], 8000, text="").words == ()
+    assert recognizer.align(clips[1], 8000, text="").words == ()
     for samples, text, cause in (
-        (CLIPS[1], "one " * 40, "too little speech"),
+        (clips[1], "one " * 40, "too little speech"),
         (np.zeros(8000), "one", "too little speech"),
-        (CLIPS[1], "nine ten", "no word 'ten'"),
+        (clips[1], "nine ten", "no word 'ten'"),
     ):
         with pytest.raises(DataError, match=cause):
             recognizer.align(samples, 8000, text=text)
 
 
-def test_sclite_finds_every_aligned_word_in_its_own_segment(cli, tmp_path):
+def test_sclite_finds_every_aligned_word_in_its_own_segment(clips, texts, cli, tmp_path):
     if not shutil.which("sctk"):
         pytest.skip("sctk is not installed")
     for name in ("long", "untranscribed"):
-        soundfile.write(tmp_path / f"{name}.wav", np.concatenate(CLIPS * 5), 8000)
-    (tmp_path / "long.txt").write_text("\n".join(TEXTS * 5))
+        soundfile.write(tmp_path / f"{name}.wav", np.concatenate(clips * 5), 8000)
+    (tmp_path / "long.txt").write_text("\n".join(texts * 5))
     done = cli("align", tmp_path, status=1)
     assert "untranscribed has no transcript" in done.stderr
     (tmp_path / "hyp.ctm").write_text(done.stdout)
-    segments = product(STARTS[-1] * np.arange(5), zip(STARTS, STARTS[1:], TEXTS, strict=False))
+    starts = np.cumsum([0, *map(len, clips)]) / 8000
+    segments = product(starts[-1] * np.arange(5), zip(starts, starts[1:], texts, strict=False))
     lines = (
         f"long 1 voice {offset + start:.2f} {offset + end:.2f} {text}\n" for offset, (start, end, text) in segments
     )

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tracemalloc
 from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,9 +21,8 @@ from mmf.audio import resample
 from mmf.audio.pipe import AudioPipe, Layout
 from mmf.errors import AudioError, SettingError
 from mmf.formats.manifest import read_manifest
-from tests import synthetic
-from tests.recognition.test_recognizer import DEMO
 
+DEMO = read_manifest(Path(mmf.__file__).parent / "samples/manifest.csv")
 CLIPS = [each.open().mono() for each in DEMO]
 TEXTS = [each.text for each in DEMO]
 STARTS = np.cumsum([0, *map(len, CLIPS)]) / 8000
@@ -94,7 +94,7 @@ def test_a_users_own_words_need_no_network(toy_corpus, toy_database):
     assert " ".join(result.text for result in results) == " ".join(each.text for each in utterances)
 
 
-def test_silence_noise_and_nothing_give_no_words():
+def test_silence_noise_and_nothing_give_no_words(synthetic):
     noise = synthetic.noise("white", 5, np.random.default_rng(0))
     assert finals([]) == finals([PCM[:10]]) == finals([np.zeros(20000), noise, np.zeros(0)]) == []
 

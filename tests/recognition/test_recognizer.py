@@ -11,7 +11,6 @@ from mmf.cli.commands.demo import SAMPLES
 from mmf.errors import AudioError, SettingError
 from mmf.formats.manifest import read_manifest
 from mmf.methods import METHODS
-from tests import synthetic
 
 DEMO = read_manifest(SAMPLES / "manifest.csv")
 NOISY = DEMO[1].open().mono()
@@ -34,7 +33,7 @@ def test_every_method_recognises_a_users_own_words(toy_corpus, toy_database, met
 
 
 @pytest.mark.parametrize(("noise", "snr_db"), [("hiss", 0), ("rumble", 8), ("hiss", 20)])
-def test_the_detector_measures_both_snrs(toy_database, noise, snr_db):
+def test_the_detector_measures_both_snrs(synthetic, toy_database, noise, snr_db):
     rng = np.random.default_rng(snr_db)
     speech = synthetic.say(["up", "sideways", "down"], rng)
     mixed = mmf.mix(speech * 0.3, synthetic.noise(noise, 4, rng), snr_db, 8000)
@@ -86,7 +85,7 @@ def test_long_audio_is_recognised_utterance_by_utterance(recognizer):
     np.testing.assert_allclose(np.diff(starts, axis=0), len(NOISY) / 8000, atol=0.08)
 
 
-def test_silence_and_steady_noise_give_no_words(recognizer):
+def test_silence_and_steady_noise_give_no_words(synthetic, recognizer):
     silent = recognizer.recognize(np.zeros(8000), 8000)
     assert (silent.text, silent.environment.snr_db, silent.model_set) == ("", None, None)
     assert recognizer.recognize(synthetic.noise("white", 3, np.random.default_rng(0)), 8000).words == ()

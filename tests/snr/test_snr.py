@@ -18,16 +18,24 @@ from mmf.snr import ESTIMATORS, SnrEstimate, estimate_snr, estimate_snr_windows
 from mmf.snr.bands import band_powers
 from mmf.snr.pieces import Pieces
 from mmf.training.events import random_event_noise
-from tests.snr.test_snr_signals import RATE, synthetic_talk, with_white_noise
 
-TALK = synthetic_talk(5)
-NOISY = with_white_noise(TALK, 8)
+RATE = 16_000
+
+
+@pytest.fixture(scope="module")
+def talk(synthetic):
+    return synthetic.talk(5)
+
+
+@pytest.fixture(scope="module")
+def noisy_talk(synthetic, talk):
+    return synthetic.with_white_noise(talk, 8)
 
 
 @pytest.mark.parametrize("snr_db", [-3, 5, 15])
-def test_the_default_finds_both_snrs_of_a_mixture(snr_db):
-    speech = np.pad(TALK, 2 * RATE)
-    noisy = with_white_noise(speech, snr_db)
+def test_the_default_finds_both_snrs_of_a_mixture(synthetic, talk, snr_db):
+    speech = np.pad(talk, 2 * RATE)
+    noisy = synthetic.with_white_noise(speech, snr_db)
     heard_speech, heard_noise = (through_channel(part, RATE, "g712") for part in (speech, noisy - speech))
     level = active_level(heard_speech, RATE)
     found = estimate_snr(noisy, RATE)
@@ -37,8 +45,8 @@ def test_the_default_finds_both_snrs_of_a_mixture(snr_db):
     assert 0 < found.uncertainty_db < 2
 
 
-def test_noise_above_8_khz_counts_in_the_global_snr_alone():
-    noisy = with_white_noise(resample(TALK, RATE, 48_000), 3)
+def test_noise_above_8_khz_counts_in_the_global_snr_alone(synthetic, talk):
+    noisy = synthetic.with_white_noise(resample(talk, RATE, 48_000), 3)
     wide, narrow = estimate_snr(noisy, 48_000), estimate_snr(resample(noisy, 48_000, RATE), RATE)
     assert wide.global_snr_db == pytest.approx(3, abs=1)
     assert narrow.global_snr_db == pytest.approx(3 + 10 * np.log10(3), abs=1)
@@ -46,17 +54,17 @@ def test_noise_above_8_khz_counts_in_the_global_snr_alone():
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_gain_offset_and_digital_silence_change_no_snr(estimator):
+def test_gain_offset_and_digital_silence_change_no_snr(noisy_talk, estimator):
     def snrs(samples):
         return astuple(estimate_snr(samples, RATE, estimator=estimator))[:2]
 
-    for changed in (NOISY * 1e-5, NOISY * 2**31, NOISY + 0.3, np.pad(NOISY, RATE)):
-        assert snrs(changed) == pytest.approx(snrs(NOISY), abs=0.2)
+    for changed in (noisy_talk * 1e-5, noisy_talk * 2**31, noisy_talk + 0.3, np.pad(noisy_talk, RATE)):
+        assert snrs(changed) == pytest.approx(snrs(noisy_talk), abs=0.2)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_every_estimator_orders_mixtures_by_snr(estimator):
-    found = [estimate_snr(with_white_noise(TALK, snr), RATE, estimator=estimator) for snr in (0, 10, 20)]
+def test_every_estimator_orders_mixtures_by_snr(synthetic, talk, estimator):
+    found = [estimate_snr(synthetic.with_white_noise(talk, snr), RATE, estimator=estimator) for snr in (0, 10, 20)]
     assert np.diff([(each.snr_db, each.global_snr_db) for each in found], axis=0).min() > 3
 
 
@@ -66,9 +74,9 @@ def test_silence_has_no_snr(estimator, level):
     assert estimate_snr(np.full(RATE, level), RATE, estimator=estimator) == SnrEstimate(None, None, None, 0)
 
 
-def test_the_default_hears_no_speech_in_hiss_or_hum():
+def test_the_default_hears_no_speech_in_hiss_or_hum(synthetic):
     hum = np.sin(2 * np.pi * 120 * np.arange(3 * RATE) / RATE)
-    for noise in (with_white_noise(hum, -40), with_white_noise(hum, 30)):
+    for noise in (synthetic.with_white_noise(hum, -40), synthetic.with_white_noise(hum, 30)):
         assert estimate_snr(noise, RATE) == SnrEstimate(None, None, None, 0)
 
 
@@ -86,9 +94,9 @@ def test_the_default_finds_trimmed_words_and_reads_clean_sentences_high(corpora)
     assert np.percentile(readings, 5) > 25
 
 
-def test_a_long_recording_that_is_mostly_noise_adds_up():
-    speech = np.concatenate([np.zeros(40 * RATE), TALK, np.zeros(50 * RATE), TALK, np.zeros(20 * RATE)])
-    found = estimate_snr(with_white_noise(speech, 0), RATE)
+def test_a_long_recording_that_is_mostly_noise_adds_up(synthetic, talk):
+    speech = np.concatenate([np.zeros(40 * RATE), talk, np.zeros(50 * RATE), talk, np.zeros(20 * RATE)])
+    found = estimate_snr(synthetic.with_white_noise(speech, 0), RATE)
     assert found.global_snr_db == pytest.approx(0, abs=1)
     assert found.speech_fraction == pytest.approx(10 / 120, abs=0.02)
 
@@ -110,8 +118,10 @@ def test_any_finite_audio_gives_finite_figures_or_none(estimator, rate, seconds,
     assert 0 <= found.speech_fraction <= 1
 
 
-def test_windows_tile_the_file_and_equal_the_estimates_of_their_stretches(tmp_path):
-    audio = np.concatenate([with_white_noise(TALK, 20), np.zeros(5 * RATE, np.float32), with_white_noise(TALK, 0)] * 5)
+def test_windows_tile_the_file_and_equal_the_estimates_of_their_stretches(synthetic, talk, tmp_path):
+    audio = np.concatenate(
+        [synthetic.with_white_noise(talk, 20), np.zeros(5 * RATE, np.float32), synthetic.with_white_noise(talk, 0)] * 5
+    )
     audio = audio[: int(72.5 * RATE)]  # longer than one block of the reader
     soundfile.write(tmp_path / "long.wav", audio, RATE, "FLOAT")
     windows = list(estimate_snr_windows(tmp_path / "long.wav", window=5))
@@ -121,28 +131,28 @@ def test_windows_tile_the_file_and_equal_the_estimates_of_their_stretches(tmp_pa
 
 
 @pytest.mark.parametrize("window", [0, -1, float("nan"), float("inf")])
-def test_an_unusable_window_is_refused_at_the_call(window):
+def test_an_unusable_window_is_refused_at_the_call(noisy_talk, window):
     with pytest.raises(SettingError, match="window"):
-        estimate_snr_windows(NOISY, RATE, window=window)
+        estimate_snr_windows(noisy_talk, RATE, window=window)
 
 
-def test_memory_does_not_grow_with_length():
+def test_memory_does_not_grow_with_length(noisy_talk):
     class Endless(Source):
         name, sample_rate, channels = "ten minutes", RATE, 1
 
         def _blocks(self):
-            return (NOISY[:, None].copy() for _ in range(120))
+            return (noisy_talk[:, None].copy() for _ in range(120))
 
-    estimate_snr(NOISY, RATE)
+    estimate_snr(noisy_talk, RATE)
     tracemalloc.start()
     estimate_snr(Endless())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 120 * NOISY.nbytes / 4
+    assert peak < 120 * noisy_talk.nbytes / 4
 
 
 @pytest.mark.parametrize(
-    ("samples", "complaint"), [([], "no samples"), (NOISY[:800], "too short"), ([np.nan] * RATE, "NaN")]
+    ("samples", "complaint"), [([], "no samples"), (np.sin(np.arange(800)), "too short"), ([np.nan] * RATE, "NaN")]
 )
 def test_bad_audio_is_named(tmp_path, samples, complaint):
     soundfile.write(tmp_path / "bad.wav", np.array(samples), RATE, "FLOAT")
@@ -150,7 +160,7 @@ def test_bad_audio_is_named(tmp_path, samples, complaint):
         estimate_snr(tmp_path / "bad.wav")
 
 
-def test_bad_estimators_are_named(tmp_path):
+def test_bad_estimators_are_named(noisy_talk, tmp_path):
     for choice, error, complaint in [
         ("wadda", SettingError, "choose from default, regression, wada, nist"),
         ("", SettingError, "unknown SNR estimator"),
@@ -159,7 +169,7 @@ def test_bad_estimators_are_named(tmp_path):
         (tmp_path, ModelError, "no manifest.json"),
     ]:
         with pytest.raises(error, match=complaint):
-            estimate_snr(NOISY, RATE, estimator=choice)
+            estimate_snr(noisy_talk, RATE, estimator=choice)
 
 
 def test_the_default_loads_no_slow_library():

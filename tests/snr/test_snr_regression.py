@@ -11,15 +11,19 @@ from mmf.snr.contours import Contours, pitch_and_voicing
 from mmf.snr.regression import features
 from mmf.snr.regressors import FEATURE_SETS, regressors
 from mmf.training.snr.regression import fit_weights
-from tests.snr.test_snr_signals import RATE, synthetic_talk, with_white_noise
 
-NOISY = with_white_noise(np.pad(synthetic_talk(2), 8120), 10)  # 300 frames
+RATE = 16_000
 
 
-def test_energy_and_ltsv_follow_their_definitions():
-    frames = np.lib.stride_tricks.sliding_window_view(NOISY, 400)[::160] * np.hamming(400)
+@pytest.fixture(scope="module")
+def noisy_talk(synthetic):
+    return synthetic.with_white_noise(np.pad(synthetic.talk(2), 8120), 10)  # 300 frames
+
+
+def test_energy_and_ltsv_follow_their_definitions(noisy_talk):
+    frames = np.lib.stride_tricks.sliding_window_view(noisy_talk, 400)[::160] * np.hamming(400)
     power = np.abs(np.fft.rfft(frames, 512)[:, :256]) ** 2
-    contours = Contours.of(NOISY)
+    contours = Contours.of(noisy_talk)
     np.testing.assert_allclose(contours.energy, power.mean(axis=1) / power.mean(), rtol=1e-3)
     for frame in (19, 100, 299):
         entropies = [entropy(power[frame - span + 1 : frame + 1]) for span in (10, 15, 20)]
@@ -28,9 +32,9 @@ def test_energy_and_ltsv_follow_their_definitions():
 
 
 @pytest.mark.parametrize("hertz", [80, 125, 200, 333])
-def test_pitch_is_found_in_a_periodic_sound(hertz):
+def test_pitch_is_found_in_a_periodic_sound(synthetic, hertz):
     wave = lfilter([1], [1, -0.8], sawtooth(2 * np.pi * hertz * np.arange(RATE) / RATE))
-    pitch, voicing = pitch_and_voicing(with_white_noise(wave, 20))
+    pitch, voicing = pitch_and_voicing(synthetic.with_white_noise(wave, 20))
     assert np.median(pitch) == pytest.approx(hertz, rel=0.03)
     assert np.median(voicing) > 0.8
 
@@ -40,7 +44,7 @@ def test_noise_has_no_pitch():
     assert np.mean(pitch > 0) < 0.1 and np.median(voicing) < 0.5
 
 
-def test_the_312_regressors_follow_equations_1_2_and_4():
+def test_the_312_regressors_follow_equations_1_2_and_4(noisy_talk):
     def smooth(values, frames):
         return np.convolve(np.pad(values, (frames // 2, (frames - 1) // 2), "edge"), np.ones(frames) / frames, "valid")
 
@@ -53,7 +57,7 @@ def test_the_312_regressors_follow_equations_1_2_and_4():
                 values.append(max(10 * np.log10(abs(second - first) / first), -20))
         return np.sort(values)
 
-    contours, lengths = Contours.of(NOISY), range(5, 31, 5)
+    contours, lengths = Contours.of(noisy_talk), range(5, 31, 5)
     table = [(85, 95, 5, 15), (80, 90, 10, 20), (5, 15, 85, 95), (10, 20, 80, 90)]
     energy = {frames: smooth(contours.energy, frames) for frames in lengths}
     ltsv = [smooth(row, frames) for row in contours.ltsv for frames in lengths]
@@ -81,23 +85,23 @@ def rumble(length, seed):
 
 
 @pytest.fixture
-def own_data(tmp_path):
+def own_data(synthetic, tmp_path):
     for folder in ("speech", "noise"):
         (tmp_path / folder).mkdir()
     for seed in range(6):
-        soundfile.write(tmp_path / f"speech/{seed}.wav", synthetic_talk(1.5, seed), RATE)
+        soundfile.write(tmp_path / f"speech/{seed}.wav", synthetic.talk(1.5, seed), RATE)
     soundfile.write(tmp_path / "noise/hiss.wav", np.random.default_rng(0).normal(0, 0.1, 4 * RATE), RATE)
     soundfile.write(tmp_path / "noise/rumble.wav", rumble(4 * RATE, 0), RATE)
     return tmp_path
 
 
-def test_users_train_it_on_their_own_noises(cli, own_data):
+def test_users_train_it_on_their_own_noises(synthetic, cli, own_data):
     model = own_data / "my:model"
     options = "--examples", 120, "--silence", 0.5, 1, "--jobs", 1
     cli("train-snr", own_data / "speech", "--noise", own_data / "noise", "--out", model, *options)
-    estimator, speech = load_estimator(model), np.pad(synthetic_talk(1.5, seed=9), 6000)
+    estimator, speech = load_estimator(model), np.pad(synthetic.talk(1.5, seed=9), 6000)
     low = rumble(len(speech), 1)
-    mixtures = {"hiss": with_white_noise(speech, 6), "rumble": speech + low * speech.std() / low.std() / 2}
+    mixtures = {"hiss": synthetic.with_white_noise(speech, 6), "rumble": speech + low * speech.std() / low.std() / 2}
     for name, mixture in mixtures.items():
         probabilities = estimator.selector(features(mixture, RATE)[1][None])[0][0]
         assert estimator.noises[probabilities.argmax()] == name

@@ -20,20 +20,24 @@ from mmf.training.snr.mixtures import mix_globally, trim
 from mmf.training.snr.model import SnrNetwork
 from mmf.training.snr.network import NetworkSettings, export_estimator, train_network
 from mmf.training.snr.scenes import activity
-from tests.snr.test_snr_signals import RATE, synthetic_talk, with_white_noise
 
-TALK = synthetic_talk(3)
+RATE = 16_000
 HISS = np.random.default_rng(0).normal(0, 0.1, 2 * RATE).astype(np.float32)
 
 
+@pytest.fixture(scope="module")
+def talk(synthetic):
+    return synthetic.talk(3)
+
+
 @pytest.mark.parametrize("silence", [0, 0.3, 6])
-def test_a_mixtures_labels_are_those_of_its_parts(silence):
+def test_a_mixtures_labels_are_those_of_its_parts(talk, silence):
     noise = Noise.prepare(HISS, RATE)
-    clip, cleaner = (mix_globally(TALK, noise, "none", snr, silence, np.random.default_rng(1)) for snr in (5, 200))
+    clip, cleaner = (mix_globally(talk, noise, "none", snr, silence, np.random.default_rng(1)) for snr in (5, 200))
     speech, added = cleaner.samples, clip.samples - cleaner.samples
     heard = through_channel(speech, RATE, "g712")
     level = active_level(heard, RATE)
-    assert len(speech) == len(TALK) + silence * RATE
+    assert len(speech) == len(talk) + silence * RATE
     assert rms_level(speech) - rms_level(added) == pytest.approx(5, abs=0.01)
     assert level - rms_level(through_channel(added, RATE, "g712")) == pytest.approx(clip.snr_db, abs=0.05)
     assert 10 ** ((rms_level(heard) - level) / 10) == pytest.approx(clip.speech_fraction, abs=0.01)
@@ -44,8 +48,8 @@ def test_trimming_leaves_the_sound():
 
 
 @pytest.mark.parametrize("padding", [0, 3 * RATE])
-def test_activity_from_frames_agrees_with_p56_on_the_waveform(padding):
-    speech = np.pad(TALK, padding)
+def test_activity_from_frames_agrees_with_p56_on_the_waveform(talk, padding):
+    speech = np.pad(talk, padding)
     heard = through_channel(speech, RATE, "g712")
     from_frames = activity(band_powers(speech, RATE)[:, :-1] @ TELEPHONE)
     assert 10 * np.log10(from_frames) == pytest.approx(rms_level(heard) - active_level(heard, RATE), abs=0.2)
@@ -60,19 +64,19 @@ def test_orthogonalising_approaches_the_polar_factor(shape):
     )
 
 
-def test_the_exported_network_computes_what_was_trained():
+def test_the_exported_network_computes_what_was_trained(synthetic, talk):
     torch.manual_seed(0)
     model = SnrNetwork(24).requires_grad_(False)
     network = export_estimator({name: values.numpy() for name, values in model.state_dict().items()}).network
     for frames in (4, 180):
-        inputs = network_inputs(band_powers(with_white_noise(TALK, 5), RATE)[None, :frames, :BANDS])
+        inputs = network_inputs(band_powers(synthetic.with_white_noise(talk, 5), RATE)[None, :frames, :BANDS])
         judged, (figures, top_share) = model(*map(torch.from_numpy, inputs)), network(*inputs)
         np.testing.assert_allclose(figures, torch.cat(judged[2:], 1), atol=1e-4)
         np.testing.assert_allclose(top_share, judged.logits[:, :, -1].sigmoid(), atol=1e-4)
 
 
-def test_hard_clips_are_finite_and_some_hold_no_speech_or_no_noise():
-    scenes = HardScenes([[TALK]], [HISS], 8, np.random.default_rng(0))
+def test_hard_clips_are_finite_and_some_hold_no_speech_or_no_noise(talk):
+    scenes = HardScenes([[talk]], [HISS], 8, np.random.default_rng(0))
     batches = [scenes.draw(30) for _ in range(20)]
     assert all(np.isfinite(each.mixture).all() and each.mixture.min() >= 0 for each in batches)
     ratios = np.concatenate([each.speech.sum((1, 2)) / each.noise.sum((1, 2)) for each in batches])
@@ -81,15 +85,17 @@ def test_hard_clips_are_finite_and_some_hold_no_speech_or_no_noise():
     assert np.mean(ratios > 9900) == pytest.approx(HardScenes.CLEAN, abs=0.07)
 
 
-def test_a_briefly_trained_network_follows_the_snr_at_any_length(tmp_path):
+def test_a_briefly_trained_network_follows_the_snr_at_any_length(synthetic, talk, tmp_path):
     settings = NetworkSettings(steps=60, batch_seconds=16, width=16, learning_rate=0.02, pool=4)
-    speakers = [[TALK], [synthetic_talk(3, seed=1)]]
+    speakers = [[talk], [synthetic.talk(3, seed=1)]]
     # Too brief and gentle to learn the task, so the second phase must start from the first's weights.
     second = replace(settings, steps=8, learning_rate=1e-3, hard=True, strictness=1)
     weights = train_network(speakers, [HISS], second, train_network(speakers, [HISS], settings))
     export_estimator(weights).save(tmp_path)
     for seconds, snr_db in ((2, 0), (9, 15)):
-        found = estimate_snr(with_white_noise(synthetic_talk(seconds, seed=2), snr_db), RATE, estimator=tmp_path)
+        found = estimate_snr(
+            synthetic.with_white_noise(synthetic.talk(seconds, seed=2), snr_db), RATE, estimator=tmp_path
+        )
         assert found.global_snr_db == pytest.approx(snr_db, abs=3)
 
 

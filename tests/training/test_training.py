@@ -17,7 +17,6 @@ from mmf.training.harvest import find_runs
 from mmf.training.remixing import SpectralNoise
 from mmf.training.settings import Listening
 from mmf.training.speech import at_speeds
-from tests import synthetic
 
 
 def wer(recognizer, utterances):
@@ -48,7 +47,7 @@ def test_the_database_does_not_depend_on_jobs(cli, toy_corpus, toy_database, tmp
     assert (tmp_path / "manifest.json").read_bytes() == (toy_database / "manifest.json").read_bytes()
 
 
-def test_word_folders_with_rare_unalignable_and_broken_recordings(cli, toy_corpus, tmp_path):
+def test_word_folders_with_rare_unalignable_and_broken_recordings(synthetic, cli, toy_corpus, tmp_path):
     rng, words = np.random.default_rng(0), tmp_path / "words"
     for name, count in (("Up", 6), ("down", 6), ("sideways", 1), ("up " * 40 + "down", 1)):
         (words / name).mkdir(parents=True)
@@ -66,7 +65,7 @@ def test_word_folders_with_rare_unalignable_and_broken_recordings(cli, toy_corpu
     assert np.array_equal(mmf.FrontEnd(database)(noisy, 8000).audio, mmf.enhance(noisy, 8000, method="dd"))
 
 
-def test_the_network_learns_a_users_words_and_then_a_new_noise(cli, toy_corpus, tmp_path, monkeypatch):
+def test_the_network_learns_a_users_words_and_then_a_new_noise(synthetic, cli, toy_corpus, tmp_path, monkeypatch):
     arguments = ("--noise", toy_corpus / "noise", "--snr", 10, "--network-steps", 80, "--jobs", 1)
     cli("train", toy_corpus / "train.csv", *arguments, "--out", tmp_path)
     recognizer = mmf.Recognizer.load(tmp_path, interpolation_weight=0, insertion_penalty=5)
@@ -99,7 +98,7 @@ def test_without_pytorch_training_says_so_and_works(cli, toy_corpus, tmp_path, m
 
 
 @pytest.mark.parametrize("features", [FeatureSettings(), ETSI])
-def test_mixing_spectra_matches_mixing_audio(features):
+def test_mixing_spectra_matches_mixing_audio(synthetic, features):
     rng = np.random.default_rng(0)
     speech = Speech.prepare(synthetic.say(["down", "up", "sideways"] * 3, rng), 8000, "g712")
     speech = Speech(speech.samples * 10 ** ((SPEECH_LEVEL - speech.level) / 20), SPEECH_LEVEL)
@@ -111,7 +110,7 @@ def test_mixing_spectra_matches_mixing_audio(features):
     np.testing.assert_allclose(np.log(mixed.mel).mean(axis=0), np.log(heard.mel).mean(axis=0), atol=0.2)
 
 
-def test_recordings_that_are_noisy_already_train_a_database(cli, toy_corpus, tmp_path):
+def test_recordings_that_are_noisy_already_train_a_database(synthetic, cli, toy_corpus, tmp_path):
     rng, rows = np.random.default_rng(1), ["path,text"]
     for index, words in enumerate(synthetic.sentences(24, rng)):
         noisy = mmf.mix(synthetic.say(words, rng), synthetic.noise(("rumble", "hiss")[index % 2], 5, rng), 12, 8000)
@@ -123,7 +122,7 @@ def test_recordings_that_are_noisy_already_train_a_database(cli, toy_corpus, tmp
     assert wer(mmf.Recognizer.load(tmp_path / "db"), read_manifest(toy_corpus / "test.csv")) < 5
 
 
-def test_adapt_adds_a_noise_that_is_then_selected(cli, toy_database, tmp_path):
+def test_adapt_adds_a_noise_that_is_then_selected(synthetic, cli, toy_database, tmp_path):
     rng, folder = np.random.default_rng(0), shutil.copytree(toy_database, tmp_path / "db")
     drone = synthetic.noise("white", 9, rng) + 0.1 * np.sin(np.arange(72000) * 0.9)
     soundfile.write(tmp_path / "my drone.wav", drone[:40000], 8000)
@@ -136,7 +135,7 @@ def test_adapt_adds_a_noise_that_is_then_selected(cli, toy_database, tmp_path):
     assert "already knows" in cli("adapt", "--noise", tmp_path / "my drone.wav", "--out", folder, status=1).stderr
 
 
-def test_harvest_cuts_out_the_wanted_word():
+def test_harvest_cuts_out_the_wanted_word(synthetic):
     rng = np.random.default_rng(0)
     examples = [
         at_speeds(str(index), words, synthetic.say(words, rng), 8000, [1], 0)[0]
