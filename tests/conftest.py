@@ -78,7 +78,7 @@ def cli():
     def run(*arguments, status=0, **options):
         command = [sys.executable, "-m", "mmf", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, **options)
-        done.stderr = re.sub("mmf: compiling .*\n", "", done.stderr)  # whichever test comes first is told
+        done.stderr = re.sub("mmf: (compiling .*|.* min left)\n", "", done.stderr)  # said by a first or slow run
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done

@@ -15,7 +15,7 @@ import typer
 
 from mmf import __version__
 from mmf.cli import commands
-from mmf.cli.messages import report
+from mmf.cli.messages import Notices, report
 from mmf.cli.stopping import quiet_stops
 from mmf.errors import MmfError
 
@@ -52,8 +52,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     notices = logging.getLogger("mmf")
-    notices.addHandler(handler := logging.StreamHandler())
-    handler.setFormatter(logging.Formatter("mmf: %(message)s"))
+    notices.addHandler(Notices())
     notices.setLevel(logging.INFO)
     try:
         with quiet_stops(), _flushed_output():

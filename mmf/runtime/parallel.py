@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from mmf.errors import MmfError, SettingError, require
+from mmf.errors import MmfError
+from mmf.runtime.cluster import on_cluster
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -37,7 +38,7 @@ class Workers:
     def map(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
         """Yield `task(item)` in order. Each call has one thread, so results do not depend on `jobs`."""
         if self.scheduler:
-            return self._on_cluster(task, items)
+            return on_cluster(self.scheduler, partial(_on_one_thread, task), items)
         if self.jobs == 1 or len(items) < 2:
             return (_on_one_thread(task, item) for item in items)
         return self._in_processes(self._in_forks if self.forked else self._in_new_processes, task, items)
@@ -85,28 +86,6 @@ class Workers:
             raise
         finally:
             pool.shutdown(cancel_futures=True)
-
-    def _on_cluster(self, task: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-        import joblib
-
-        distributed = require("distributed", "dask")
-        try:
-            client = distributed.Client(self.scheduler, timeout=10)
-        except (OSError, ValueError) as error:
-            raise SettingError(f"{self.scheduler}: no Dask scheduler answers there") from error
-        # Scattered arguments are lost for good when their worker dies, so tasks carry their own.
-        with client, joblib.parallel_config("dask", client=client):
-            pool = joblib.Parallel(-1, return_as="generator", batch_size=1)
-            yield from pool(joblib.delayed(_Call(task, item))() for item in items)
-
-
-@dataclass(frozen=True)
-class _Call:
-    task: Callable
-    item: object
-
-    def __call__(self) -> object:
-        return _on_one_thread(self.task, self.item)
 
 
 @contextmanager

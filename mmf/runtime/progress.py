@@ -1,22 +1,38 @@
-"""Progress bars on standard error, drawn only on a terminal and never by a worker."""
+"""Progress on standard error: a bar on a terminal, and elsewhere a logged line now and then. Workers show none."""
 
+import logging
 import multiprocessing
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
+_LINE_SECONDS = 30.0
+
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     if isinstance(items, Sized):
         total = len(items)
-    if total == 1 or not sys.stderr.isatty() or multiprocessing.parent_process():
+    if total == 1 or multiprocessing.parent_process():
         yield from items
-        return
-    with _bars() as bars:
-        yield from bars.track(items, total, description=description)
+    elif sys.stderr.isatty():
+        with _bars() as bars:
+            yield from bars.track(items, total, description=description)
+    else:
+        yield from _logged(items, description, total)
+
+
+def _logged(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
+    began = said = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if (now := time.monotonic()) - said >= _LINE_SECONDS and done != total:
+            said = now
+            rest = f"of {total}, about {(now - began) * (total / done - 1) / 60:.0f} min left" if total else "done"
+            logging.getLogger(__name__).info("%s: %d %s", description, done, rest)
 
 
 @contextmanager

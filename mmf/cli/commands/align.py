@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from mmf.cli import models
+from mmf.cli.batch import command_batch
 from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Method, Scheduler
 from mmf.errors import DataError, SettingError
 
@@ -33,18 +34,16 @@ def align(
 
     Transcripts come from the Kaldi directory or manifest, or from a .txt or .lab file beside each recording.
     """
-    from mmf.cli.batch import Batch
 
     settings = (db and db.absolute(), method, None, None)
     models.recognizer(*settings)
-    batch = Batch(inputs, allow_pipes, jobs, scheduler)
-    if text is not None:
-        if len(batch.utterances) > 1:
-            raise SettingError(f"--text is for one recording, and there are {len(batch.utterances)}")
-        batch.utterances = [replace(each, text=text) for each in batch.utterances]
-    for _, lines in batch.map(partial(_align_one, settings, form), "Aligning"):
-        sys.stdout.write(lines)
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+        if text is not None:
+            if len(batch.utterances) > 1:
+                raise SettingError(f"--text is for one recording, and there are {len(batch.utterances)}")
+            batch.utterances = [replace(each, text=text) for each in batch.utterances]
+        for _, lines in batch.map(partial(_align_one, settings, form), "Aligning"):
+            sys.stdout.write(lines)
 
 
 def _align_one(settings: tuple, form: str, utterance: "Utterance") -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from mmf.cli import models
+from mmf.cli.batch import command_batch
 from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Scheduler, SnrEstimator
 from mmf.errors import SettingError, require
 
@@ -35,23 +36,21 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Report each recording's noise, SNRs and model set."""
-    from mmf.cli.batch import Batch
     from mmf.formats.tables import to_csv, to_jsonl, to_text
 
     settings = (db and db.absolute(), snr_estimator)
     models.front_end(*settings)
-    batch = Batch(inputs, allow_pipes, jobs, scheduler)
-    if plot:
-        _check_plot(plot, len(batch.utterances))
-    rows = []
-    for _, found in batch.map(partial(_analyze_one, settings, window, plot and plot.absolute()), "Analysing"):
-        if form == "jsonl":
-            sys.stdout.write(to_jsonl(found))
-        else:
-            rows += found
-    if rows:
-        sys.stdout.write(to_csv(rows) if form == "csv" else to_text(rows))
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+        if plot:
+            _check_plot(plot, len(batch.utterances))
+        rows = []
+        for _, found in batch.map(partial(_analyze_one, settings, window, plot and plot.absolute()), "Analysing"):
+            if form == "jsonl":
+                sys.stdout.write(to_jsonl(found))
+            else:
+                rows += found
+        if rows:
+            sys.stdout.write(to_csv(rows) if form == "csv" else to_text(rows))
 
 
 def _check_plot(plot: Path, recordings: int) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from mmf.cli.batch import command_batch
 from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Scheduler
 
 if TYPE_CHECKING:
@@ -45,7 +46,6 @@ def enhance(
     scheduler: Scheduler = None,
 ) -> None:
     """Write copies with less noise, as DIR/id.wav."""
-    from mmf.cli.batch import Batch
     from mmf.enhancement import Settings
     from mmf.errors import SettingError
     from mmf.formats.outputs import check_output_folder
@@ -54,11 +54,10 @@ def enhance(
     model = model and model.absolute()
     if Settings(**options, model=_model(model)) != Settings() and for_asr:
         raise SettingError("--for-asr chooses its own settings: drop --method, --floor, --mu, --beta and --model")
-    batch = Batch(inputs, allow_pipes, jobs, scheduler)
-    check_output_folder(out, inputs, batch.utterances)
-    process = _for_asr if for_asr else partial(_enhanced, options, model)
-    batch.write_copies(partial(_enhance_one, process, _SUBTYPES[depth]), "Enhancing", out)
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+        check_output_folder(out, inputs, batch.utterances)
+        process = _for_asr if for_asr else partial(_enhanced, options, model)
+        batch.write_copies(partial(_enhance_one, process, _SUBTYPES[depth]), "Enhancing", out)
 
 
 class _BeyondFullScale(Exception):

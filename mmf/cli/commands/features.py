@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from mmf.cli import models
+from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, DatabaseFolder, Jobs, Method, OutFolder, Scheduler
 
 if TYPE_CHECKING:
     from mmf.audio import Source
-    from mmf.cli.batch import Batch
     from mmf.features.kaldi import KaldiOptions
     from mmf.formats.utterance import Utterance
+    from mmf.jobs.batch import Batch
     from mmf.units import Floats
 
 app = typer.Typer()
@@ -40,7 +41,6 @@ def features(
     scheduler: Scheduler = None,
 ) -> None:
     """Write features or state log-likelihoods as a Kaldi archive or HTK files."""
-    from mmf.cli.batch import Batch
     from mmf.errors import SettingError
     from mmf.formats.folders import atomic_folder
 
@@ -49,22 +49,22 @@ def features(
         raise SettingError(f"{stored[0]}: holds features, which are converted alone: no audio, --kind or --config")
     if config and kind not in (None, "kaldi-mfcc"):
         raise SettingError("--config is for --kind kaldi-mfcc")
-    batch = Batch([] if stored else inputs, allow_pipes, jobs, scheduler)
-    batch.utterances.sort(key=lambda each: each.id)  # Kaldi's programs read a sorted archive in one pass
-    with atomic_folder(out) as scratch:
-        if stored:
-            matrices, period = _stored(stored, allow_pipes), 0.01
-        elif config or kind == "kaldi-mfcc":
-            matrices, period = _kaldi_mfccs(batch, config)
-        elif kind == "log-likelihoods":
-            matrices, period = _log_likelihoods(batch, db and db.absolute(), method, scratch)
-        else:
-            matrices, period = _model_features(batch, db and db.absolute())
-        if not (count := _write(scratch, out.resolve(), matrices, form, period)):
-            batch.finish()
-            raise SettingError(f"{inputs[0]}: holds no matrices")
-    report(f"wrote {out / 'feats.scp'}: {count} utterance(s)")
-    batch.finish()
+    with command_batch([] if stored else inputs, allow_pipes, jobs, scheduler) as batch:
+        batch.utterances.sort(key=lambda each: each.id)  # Kaldi's programs read a sorted archive in one pass
+        with atomic_folder(out) as scratch:
+            if stored:
+                matrices, period = _stored(stored, allow_pipes), 0.01
+            elif config or kind == "kaldi-mfcc":
+                matrices, period = _kaldi_mfccs(batch, config)
+            elif kind == "log-likelihoods":
+                matrices, period = _log_likelihoods(batch, db and db.absolute(), method, scratch)
+            else:
+                matrices, period = _model_features(batch, db and db.absolute())
+            if not (count := _write(scratch, out.resolve(), matrices, form, period)):
+                if batch.failures:
+                    return
+                raise SettingError(f"{inputs[0]}: holds no matrices")
+        report(f"wrote {out / 'feats.scp'}: {count} utterance(s)")
 
 
 def _holds_features(path: Path) -> bool:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, Inputs, Jobs, Scheduler
 from mmf.errors import DataError, SettingError
@@ -36,7 +37,6 @@ def filter_by_snr(
     scheduler: Scheduler = None,
 ) -> None:
     """List the utterances whose SNR passes a limit. Those without speech never pass."""
-    from mmf.cli.batch import Batch
     from mmf.formats.inputs import read_input
     from mmf.formats.manifest import MANIFEST_SUFFIXES, whole_rows, write_manifest
     from mmf.snr import load_estimator
@@ -51,19 +51,18 @@ def filter_by_snr(
 
     lowest, highest = _limits(min_snr, max_snr)
     load_estimator(snr_estimator)
-    batch = Batch(inputs, allow_pipes, jobs, scheduler, read)
-    as_manifest = out.suffix.lower() in MANIFEST_SUFFIXES
-    _check_output(out, as_manifest, inputs, batch.utterances)
-    measured = list(batch.map(partial(_snr, snr_estimator, measure), "Estimating"))
-    if measured:  # if nothing could be read, an earlier result stays
-        kept = [utterance for utterance, snr in measured if snr is not None and lowest <= snr <= highest]
-        if as_manifest:
-            write_manifest(out, kept, originals)
-        else:
-            _write_kaldi(out, kept)
-        speechless = sum(snr is None for _, snr in measured)
-        report(f"kept {len(kept)} of {len(batch.utterances)} utterances in {out} ({speechless} had no speech)")
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs, scheduler, read=read) as batch:
+        as_manifest = out.suffix.lower() in MANIFEST_SUFFIXES
+        _check_output(out, as_manifest, inputs, batch.utterances)
+        measured = list(batch.map(partial(_snr, snr_estimator, measure), "Estimating"))
+        if measured:  # if nothing could be read, an earlier result stays
+            kept = [utterance for utterance, snr in measured if snr is not None and lowest <= snr <= highest]
+            if as_manifest:
+                write_manifest(out, kept, originals)
+            else:
+                _write_kaldi(out, kept)
+            speechless = sum(snr is None for _, snr in measured)
+            report(f"kept {len(kept)} of {len(batch.utterances)} utterances in {out} ({speechless} had no speech)")
 
 
 def _snr(estimator: str, measure: str, utterance: "Utterance") -> float | None:

@@ -4,14 +4,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Scheduler, Seed
 
 if TYPE_CHECKING:
     from mmf.audio import Noise
-    from mmf.cli.batch import Batch
     from mmf.formats.utterance import Utterance
     from mmf.integrations.kaldi_training import Copy
+    from mmf.jobs.batch import Batch
 
 app = typer.Typer()
 
@@ -42,7 +43,6 @@ def mix(
     """
     from mmf.audio import AudioFile
     from mmf.audio.mixing import check_snr
-    from mmf.cli.batch import Batch
     from mmf.errors import SettingError
     from mmf.formats.outputs import check_output_folder
 
@@ -50,15 +50,15 @@ def mix(
     for snr_db in snrs_db:
         check_snr(snr_db)
     if noise.is_dir() or len(snrs_db) > 1:
-        _mix_for_models(Batch(inputs, allow_pipes, jobs, scheduler), noise, snrs_db, channel, seed, out)
+        with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+            _mix_for_models(batch, noise, snrs_db, channel, seed, out)
         return
     AudioFile(noise)
     if not snrs_db:
         raise SettingError("one noise recording needs --snr")
-    batch = Batch(inputs, allow_pipes, jobs, scheduler)
-    check_output_folder(out, [*inputs, noise], batch.utterances)
-    batch.write_copies(partial(_mix_one, noise.absolute(), snrs_db[0], channel, seed), "Mixing", out)
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+        check_output_folder(out, [*inputs, noise], batch.utterances)
+        batch.write_copies(partial(_mix_one, noise.absolute(), snrs_db[0], channel, seed), "Mixing", out)
 
 
 def _mix_for_models(batch: "Batch", noise: Path, snrs_db: list[float], channel: str, seed: int, out: Path) -> None:
@@ -80,7 +80,6 @@ def _mix_for_models(batch: "Batch", noise: Path, snrs_db: list[float], channel: 
         notes = write_training_directories(scratch, out.resolve(), made)
     if made:
         report("; ".join([f"wrote {out}: {len(noises) * len(snrs_db) + 1} training directories", *sorted(notes)]))
-    batch.finish()
 
 
 def _mix_one(noise: Path, snr_db: float, channel: str, seed: int, out: Path, utterance: "Utterance") -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from mmf.cli import models
+from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, DatabaseFolder, Jobs, Method, Scheduler, SnrEstimator
 from mmf.errors import SettingError, naming
@@ -53,7 +54,6 @@ def recognize(
     scheduler: Scheduler = None,
 ) -> None:
     """Turn recordings, or a stream on standard input, into words."""
-    from mmf.cli.batch import Batch
 
     live = _STANDARD_INPUT in inputs
     if live and (len(inputs) > 1 or sys.stdin is None or sys.stdin.isatty()):
@@ -74,10 +74,9 @@ def recognize(
         pipe = AudioPipe(sys.stdin.buffer, raw)  # type: ignore[arg-type]
         _follow(pipe, recognizer.listen(*pipe.layout[:2], grammar=grammar, pause=pause), form, partials)
         return
-    batch = Batch(inputs, allow_pipes, jobs, scheduler)
-    for _, lines in batch.map(partial(_recognize_one, settings, rules, form), "Recognising"):
-        sys.stdout.write(lines)
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+        for _, lines in batch.map(partial(_recognize_one, settings, rules, form), "Recognising"):
+            sys.stdout.write(lines)
 
 
 def _parse_length(text: str | None) -> tuple[int, int | None] | None:

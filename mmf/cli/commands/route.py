@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.models import front_end
 from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, OutFolder, Scheduler, SnrEstimator
@@ -26,7 +27,6 @@ def route(
     scheduler: Scheduler = None,
 ) -> None:
     """Split a data set into one Kaldi directory for each selected model, for another recognizer."""
-    from mmf.cli.batch import Batch
     from mmf.formats.folders import atomic_folder
     from mmf.formats.kaldi import write_table
     from mmf.formats.utterance import as_id
@@ -34,24 +34,24 @@ def route(
 
     settings = (db and db.absolute(), snr_estimator)
     check_model_names(front_end(*settings).database.sets)
-    batch, side_tables = Batch(inputs, allow_pipes, jobs, scheduler), read_side_tables(inputs)
-    tables: dict[str, dict[str, str]] = {"utt2noise": {}, "utt2snr": {}, "utt2model": {}}
-    groups: dict[str, list[Utterance]] = {}
-    notes = {}
-    with atomic_folder(out) as scratch:
-        task = partial(_route_one, settings, scratch, out.resolve())
-        for _, (utterance, found, model) in batch.map(task, "Routing"):
-            groups.setdefault(model, []).append(utterance)
-            values = (as_id(found.noise or "none"), "nan" if found.snr_db is None else f"{found.snr_db:.2f}", model)
-            for table, value in zip(tables.values(), values, strict=True):
-                table[utterance.id] = value
-        for model, utterances in sorted(groups.items()):
-            notes[model] = write_valid_directory(scratch / model, utterances, side_tables)
-        for name, table in tables.items() if groups else ():
-            write_table(scratch / name, table)
-    for model, remarks in notes.items():
-        report("; ".join([f"{out / model}: {len(groups[model])} utterance(s)", *remarks]))
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+        side_tables = read_side_tables(inputs)
+        tables: dict[str, dict[str, str]] = {"utt2noise": {}, "utt2snr": {}, "utt2model": {}}
+        groups: dict[str, list[Utterance]] = {}
+        notes = {}
+        with atomic_folder(out) as scratch:
+            task = partial(_route_one, settings, scratch, out.resolve())
+            for _, (utterance, found, model) in batch.map(task, "Routing"):
+                groups.setdefault(model, []).append(utterance)
+                values = (as_id(found.noise or "none"), "nan" if found.snr_db is None else f"{found.snr_db:.2f}", model)
+                for table, value in zip(tables.values(), values, strict=True):
+                    table[utterance.id] = value
+            for model, utterances in sorted(groups.items()):
+                notes[model] = write_valid_directory(scratch / model, utterances, side_tables)
+            for name, table in tables.items() if groups else ():
+                write_table(scratch / name, table)
+        for model, remarks in notes.items():
+            report("; ".join([f"{out / model}: {len(groups[model])} utterance(s)", *remarks]))
 
 
 def _route_one(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, Jobs, Seed
 
@@ -44,7 +45,6 @@ def train(
     """Build a model database for your own words and noises. Without DATA, a front end for `route` and `analyze`."""
     from mmf.audio import AudioFile
     from mmf.audio.mixing import check_snr
-    from mmf.cli.batch import Batch
     from mmf.database import KIND
     from mmf.errors import DataError, SettingError
     from mmf.files import storage
@@ -71,22 +71,23 @@ def train(
         name: [AudioFile(path).mono(features.sample_rate) for path in paths]
         for name, paths in read_noise_types(noise).items()
     }
-    batch = Batch([data], allow_pipes, 1, read=read_training_data)
-    examples = [each for _, copies in batch.map(partial(_read_examples, features, seed), "Reading") for each in copies]
-    if not any(example.words for example in examples):
-        if batch.utterances:
-            raise DataError(f"{data}: has no usable utterance with words")
-        batch.finish()
-    settings = replace(settings, network=_network_settings(network_steps, examples))
-    trained = train_database(examples, noises, settings, Workers(jobs))
-    trained.database.save(out)
-    for key in trained.unaligned:
-        report(f"{key}: left out, since it cannot be aligned with its transcript")
-    if trained.rare_words:
-        counts = ", ".join(f"{word} ({count})" for word, count in trained.rare_words.items())
-        report(f"rare words, which need more recordings: {counts}")
-    report(f"wrote {out}: {len(trained.database.words)} words in {len(noises)} noise types")
-    batch.finish()
+    with command_batch([data], allow_pipes, 1, read=read_training_data) as batch:
+        examples = [
+            each for _, copies in batch.map(partial(_read_examples, features, seed), "Reading") for each in copies
+        ]
+        if not any(example.words for example in examples):
+            if batch.utterances:
+                raise DataError(f"{data}: has no usable utterance with words")
+            return
+        settings = replace(settings, network=_network_settings(network_steps, examples))
+        trained = train_database(examples, noises, settings, Workers(jobs))
+        trained.database.save(out)
+        for key in trained.unaligned:
+            report(f"{key}: left out, since it cannot be aligned with its transcript")
+        if trained.rare_words:
+            counts = ", ".join(f"{word} ({count})" for word, count in trained.rare_words.items())
+            report(f"rare words, which need more recordings: {counts}")
+        report(f"wrote {out}: {len(trained.database.words)} words in {len(noises)} noise types")
 
 
 def _network_settings(steps: int | None, examples: "list[Example]") -> "NetworkSettings | None":

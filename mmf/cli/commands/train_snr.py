@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Seed
 from mmf.errors import AudioError, DataError, require
@@ -38,7 +39,6 @@ def train_snr(
     """Train the regression SNR estimator on clean speech and your own noises."""
     import numpy as np
 
-    from mmf.cli.batch import Batch
     from mmf.files import storage
     from mmf.formats.inputs import read_noise_types
     from mmf.runtime.parallel import Workers
@@ -52,16 +52,15 @@ def train_snr(
     if len(noises) > 1:  # only the selector needs them
         require("torch", "train")
         require("onnx", "train")
-    batch = Batch(inputs, allow_pipes, jobs=1)
-    chosen = np.random.default_rng(seed).permutation(len(batch.utterances))[:_MOST_UTTERANCES]
-    batch.utterances = [batch.utterances[index] for index in sorted(chosen)]
-    speech = [samples for _, samples in batch.map(partial(_speech, len(chosen)), "Reading speech")]
-    if not speech:
-        raise DataError(f"{inputs[0]}: holds no speech that can be used")
-    made = Workers(jobs).map(partial(_examples, speech, settings), list(noises.items()))
-    train_regression(dict(zip(noises, track(made, "Mixing", len(noises)), strict=True)), seed=seed).save(out)
-    report(f"wrote {out}, for {', '.join(noises)}: pass it as --snr-estimator")
-    batch.finish()
+    with command_batch(inputs, allow_pipes, jobs=1) as batch:
+        chosen = np.random.default_rng(seed).permutation(len(batch.utterances))[:_MOST_UTTERANCES]
+        batch.utterances = [batch.utterances[index] for index in sorted(chosen)]
+        speech = [samples for _, samples in batch.map(partial(_speech, len(chosen)), "Reading speech")]
+        if not speech:
+            raise DataError(f"{inputs[0]}: holds no speech that can be used")
+        made = Workers(jobs).map(partial(_examples, speech, settings), list(noises.items()))
+        train_regression(dict(zip(noises, track(made, "Mixing", len(noises)), strict=True)), seed=seed).save(out)
+        report(f"wrote {out}, for {', '.join(noises)}: pass it as --snr-estimator")
 
 
 def _speech(utterances: int, utterance: "Utterance") -> "Samples":
