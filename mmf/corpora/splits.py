@@ -4,7 +4,11 @@ Nothing that ships or is scored may be trained or tuned on the test speakers, th
 noise recording, Set B or ESC-10.
 """
 
+from typing import Literal, TypeAlias
+
 from mmf.corpora.fsdd import DIGITS
+
+Part: TypeAlias = Literal["train", "development", "test"]
 
 DIGIT_WORDS = (*DIGITS, "oh")
 
