@@ -32,6 +32,7 @@ from mmf.enhancement import METHODS, Enhancer, enhance, quality
 from mmf.files.storage import write_file
 from mmf.formats.tables import Row, to_markdown
 from mmf.runtime.progress import track
+from mmf.scoring.bootstrap import mean_interval
 from mmf.units import Floats, Hertz, Samples
 
 SNRS = (0, 5, 10, 15)
@@ -142,10 +143,7 @@ def scores_of(trial: Trial, rate: Hertz) -> Floats:
 
 def interval(differences: Floats, speakers: np.ndarray) -> str:
     """The mean and its 95% interval, by a paired bootstrap over speakers."""
-    _, index, counts = np.unique(speakers, return_inverse=True, return_counts=True)
-    draws = np.random.default_rng(0).integers(len(counts), size=(2000, len(counts)))
-    means = np.bincount(index, differences)[draws].sum(axis=1) / counts[draws].sum(axis=1)
-    low, high = np.percentile(means, [2.5, 97.5])
+    low, high = mean_interval(differences, speakers)
     return f"{differences.mean():+.3f} ({low:+.3f} to {high:+.3f})"
 
 

@@ -33,8 +33,9 @@ from mmf.files.storage import write_file
 from mmf.formats.tables import Row, to_markdown
 from mmf.recognition.words import Word
 from mmf.runtime.parallel import Workers
+from mmf.runtime.seeds import seeded
 from mmf.scoring import compare
-from mmf.training.speech import Example, seeded
+from mmf.training.speech import Example
 
 HERE = Path(__file__).parent
 RATE = 8000

@@ -48,7 +48,8 @@ from mmf.audio import Speech
 from mmf.formats.inputs import read_input
 from mmf.training.model_sets import TrainingSet, train_from_flat_start
 from mmf.training.settings import Listening, Schedule
-from mmf.training.speech import Example, hear, seeded
+from mmf.runtime.seeds import seeded
+from mmf.training.speech import Example, hear
 from mmf.training.vocabulary import choose_topology
 
 utterances = read_input(Path(sys.argv[1]))

@@ -10,8 +10,9 @@ from mmf.corpora import an4, fsdd, librispeech
 from mmf.corpora.splits import AN4_DEVELOPMENT_SPEAKERS, AN4_TEST_SPEAKERS, DIGIT_WORDS, LIBRISPEECH_TEST_SPEAKERS
 from mmf.formats.utterance import Utterance
 from mmf.lexicon.words import split_words
+from mmf.runtime.seeds import seeded
 from mmf.training.harvest import find_runs
-from mmf.training.speech import Example, at_speeds, prepare_speech, seeded
+from mmf.training.speech import Example, at_speeds, prepare_speech
 
 Split: TypeAlias = Literal["test", "development"]
 

@@ -9,8 +9,8 @@ from mmf.database import Condition
 from mmf.formats.outputs import output_path
 from mmf.formats.utterance import Utterance
 from mmf.integrations.kaldi import AUDIO_FOLDER, MULTI_STYLE, model_name, write_valid_directory
+from mmf.runtime.seeds import seeded
 from mmf.training.settings import TrainingSettings
-from mmf.training.speech import seeded
 from mmf.units import Decibels
 
 

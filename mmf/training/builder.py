@@ -13,11 +13,12 @@ from mmf.hmm import ModelSet, Topology
 from mmf.noise.classifier import NoiseClassifier
 from mmf.runtime.parallel import Workers
 from mmf.runtime.progress import track
+from mmf.runtime.seeds import seeded
 from mmf.training.density import train_density
 from mmf.training.model_sets import TrainingSet, train_from_flat_start, train_from_seed
 from mmf.training.remixing import remember
 from mmf.training.settings import Listening, TrainingSettings
-from mmf.training.speech import Example, hear, seeded
+from mmf.training.speech import Example, hear
 from mmf.training.vocabulary import choose_topology, rare_words
 from mmf.units import Decibels, Hertz, Samples
 

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from mmf.hmm import transcript_network, viterbi
+from mmf.runtime.seeds import seeded
 from mmf.training.model_sets import TrainingSet, train_from_flat_start
 from mmf.training.settings import Listening, Schedule
-from mmf.training.speech import Example, hear, seeded
+from mmf.training.speech import Example, hear
 from mmf.training.vocabulary import choose_topology
 from mmf.units import Seconds
 

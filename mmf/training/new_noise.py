@@ -14,13 +14,14 @@ from mmf.features.gaussians import GaussianMixtures
 from mmf.noise.classifier import NoiseClassifier
 from mmf.observation import observe_bands
 from mmf.runtime.onnx_model import OnnxModel
+from mmf.runtime.seeds import seeded
 from mmf.training.augmentation import vary_noise
 from mmf.training.density import can_train_network
 from mmf.training.density.scenes import SPEECH_LEVEL, Scene, draw_snr, observe_scene
 from mmf.training.model_sets import TrainingSet, train_from_seed
 from mmf.training.remixing import SpectralNoise
 from mmf.training.settings import Listening, Schedule
-from mmf.training.speech import Example, Heard, seeded
+from mmf.training.speech import Example, Heard
 from mmf.units import Decibels, Samples
 
 _PASSES, _SPECIALIST_STEPS = 2, 200

@@ -8,9 +8,10 @@ from mmf.database.exemplars import Exemplar, Exemplars
 from mmf.features.mfcc import Bands, measure_bands
 from mmf.hmm import ModelSet
 from mmf.observation import PADDING_FRAMES, enhanced_bands
+from mmf.runtime.seeds import seeded
 from mmf.training.density.scenes import SPEECH_LEVEL, SceneMaker
 from mmf.training.settings import Listening, NetworkSettings
-from mmf.training.speech import Example, seeded
+from mmf.training.speech import Example
 from mmf.units import Decibels, Samples
 
 EXEMPLAR_FRAMES = 400 - 2 * PADDING_FRAMES

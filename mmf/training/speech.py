@@ -1,6 +1,5 @@
 """Training speech: made ready for mixing, and heard in noise."""
 
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from mmf.audio import Noise, Speech, add_noise, resample
 from mmf.features.settings import FeatureSettings
 from mmf.observation import Observation, observe
+from mmf.runtime.seeds import seeded
 from mmf.training.settings import Listening
 from mmf.units import Decibels, Hertz, Samples, amplitude
 
@@ -32,11 +32,6 @@ class Example:
 class Heard(NamedTuple):
     example: Example
     observation: Observation
-
-
-def seeded(seed: int, *labels: object) -> np.random.Generator:
-    """A generator that depends on what it is for, not on what was drawn before it."""
-    return np.random.default_rng([seed, *(zlib.crc32(str(label).encode(errors="replace")) for label in labels)])
 
 
 def prepare_speech(

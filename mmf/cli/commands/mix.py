@@ -83,16 +83,16 @@ def _mix_for_models(batch: "Batch", noise: Path, snrs_db: list[float], channel: 
 
 
 def _mix_one(noise: Path, snr_db: float, channel: str, seed: int, out: Path, utterance: "Utterance") -> None:
-    import numpy as np
 
     from mmf.audio import Speech, add_noise, write_wav
     from mmf.formats.outputs import output_path
+    from mmf.runtime.seeds import seeded
 
     path, source = output_path(out, utterance), utterance.open()
     rate = source.sample_rate
     speech = Speech.prepare(source.mono(), rate, channel, source.name)
     # Seeded by id, so that a file's noise does not depend on the rest of the batch.
-    rng = np.random.default_rng([seed, *utterance.id.encode(errors="replace")])
+    rng = seeded(seed, utterance.id.encode(errors="replace"))
     write_wav(path, [add_noise(speech, _noises(((noise,),), rate, channel)[0], snr_db, rng).samples], rate)
 
 
@@ -109,7 +109,7 @@ def _mix_copies(
     from mmf.audio import Speech, add_noise, write_wav
     from mmf.formats.kaldi import check_key
     from mmf.integrations.kaldi_training import plan_copies
-    from mmf.training.speech import seeded
+    from mmf.runtime.seeds import seeded
 
     check_key(utterance.id)
     source, copies = utterance.open(), list(plan_copies(utterance.id, list(noises), snrs_db, seed))

@@ -7,7 +7,8 @@ from itertools import zip_longest
 from mmf.audio import Noise, add_noise
 from mmf.corpora import sentences
 from mmf.formats.utterance import Utterance
-from mmf.training.speech import prepare_speech, seeded
+from mmf.runtime.seeds import seeded
+from mmf.training.speech import prepare_speech
 from mmf.units import Decibels, Hertz, Samples
 
 SAMPLE_RATE: Hertz = 16_000

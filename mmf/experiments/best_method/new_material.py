@@ -16,8 +16,9 @@ from mmf.experiments.multiple_model import Recipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.features.settings import FeatureSettings
+from mmf.runtime.seeds import seeded
 from mmf.training.settings import NetworkSettings
-from mmf.training.speech import USER_SPEEDS, at_speeds, is_noisy, seeded
+from mmf.training.speech import USER_SPEEDS, at_speeds, is_noisy
 
 _FIRST_TESTED_TAKE = 40
 _RECORDED_SNR, _RECORDED_PAUSE = 15, 2400  # in dB, and in samples at each end

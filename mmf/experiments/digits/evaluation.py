@@ -17,8 +17,9 @@ from mmf.experiments.stages import Runner, Stage
 from mmf.files.storage import write_file
 from mmf.formats.tables import Row
 from mmf.recognition.recognizer import Recognizer
+from mmf.runtime.seeds import seeded
 from mmf.scoring import AuroraCondition, Score, aurora_averages, compare, interval, score
-from mmf.training.speech import Example, seeded
+from mmf.training.speech import Example
 from mmf.units import Decibels, Samples
 
 _DECODED = "decoded.json"

@@ -26,11 +26,11 @@ from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.files.storage import BUNDLED
 from mmf.formats.tables import Row
+from mmf.scoring.bootstrap import mean_interval
 from mmf.training.snr.mixtures import PAPER_SNRS
 from mmf.units import Floats
 
 _UNSEEN, _IMPULSIVE = "unseen noise, 0 to 0.5 s of silence", "impulsive noise"
-_RESAMPLINGS = 2000
 
 
 @dataclass(frozen=True)
@@ -115,14 +115,7 @@ def _suites(settings: BenchmarkSettings) -> dict[str, tuple[list[Condition], int
 
 def _interval(misses: Floats, results: Results) -> str:
     """Speakers are resampled within each corpus, whose shares stay equal."""
-    rng, means = np.random.default_rng(0), []
-    for corpus in np.unique(results["corpus"]):
-        chosen = results["corpus"] == corpus
-        _, speakers = np.unique(results["speaker"][chosen], return_inverse=True)
-        sums, counts = np.bincount(speakers, misses[chosen]), np.bincount(speakers)
-        draws = rng.integers(len(sums), size=(_RESAMPLINGS, len(sums)))
-        means.append(sums[draws].sum(axis=1) / counts[draws].sum(axis=1))
-    return "{:.2f} to {:.2f}".format(*np.percentile(np.mean(means, axis=0), [2.5, 97.5]))
+    return "{:.2f} to {:.2f}".format(*mean_interval(misses, results["speaker"], results["corpus"]))
 
 
 def _calibration(title: str, results: Results) -> Row:

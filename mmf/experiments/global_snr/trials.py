@@ -1,6 +1,5 @@
 """Seeded test clips for each condition, and what the estimators make of them."""
 
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pydantic import Field
 from mmf.audio import Noise
 from mmf.corpora import sentences, splits
 from mmf.errors import check_choice
+from mmf.runtime.seeds import seeded
 from mmf.snr import estimate_snr
 from mmf.snr.estimate import LOWEST_SNR
 from mmf.snr.regression import features
@@ -96,7 +96,7 @@ def noises_of(group: str, sample_rate: Hertz, root: Path) -> dict[str, list[Samp
 
 def _clips(condition: Condition, count: int, root: Path) -> Iterator[tuple[str, str, Labelled]]:
     """The SNR changes with every clip, and the corpus after every round of SNRs."""
-    rng, rate = np.random.default_rng(zlib.crc32(repr(condition).encode())), condition.sample_rate
+    rng, rate = seeded(0, condition), condition.sample_rate
     recordings = noises_of(condition.group, rate, root)
     check_choice("noise", condition.noise, recordings)
     noises = [Noise.prepare(each, rate, condition.channel) for each in recordings[condition.noise]]

@@ -8,7 +8,7 @@ from mmf.audio import Mixture, Noise, add_noise
 from mmf.corpora import digits, moodist
 from mmf.corpora.digits import SAMPLE_RATE, Split
 from mmf.errors import check_choice
-from mmf.training.speech import seeded
+from mmf.runtime.seeds import seeded
 from mmf.units import Decibels
 
 WHITE = "white"

@@ -8,11 +8,12 @@ from mmf.audio import Noise
 from mmf.database.neural_density import NeuralDensity
 from mmf.errors import MissingExtraError, require
 from mmf.hmm import ModelSet
+from mmf.runtime.seeds import seeded
 from mmf.training import augmentation, synthetic_noise
 from mmf.training.density.scenes import SceneMaker
 from mmf.training.events import random_event_noise
 from mmf.training.settings import Listening, NetworkSettings
-from mmf.training.speech import Example, seeded
+from mmf.training.speech import Example
 from mmf.units import Hertz, Samples
 
 _CLIP_SECONDS = 6

@@ -8,6 +8,7 @@ import numpy as np
 
 from mmf.audio import Noise, resample
 from mmf.errors import AudioError, SettingError
+from mmf.runtime.seeds import seeded
 from mmf.snr.contours import SAMPLE_RATE
 from mmf.snr.pieces import SHORTEST
 from mmf.snr.regression import RegressionEstimator, features
@@ -52,7 +53,7 @@ def make_examples(speech: Sequence[Samples], noise: Samples, settings: ExampleSe
     """Mix clean utterances with one noise type, all at 16 kHz."""
     if len(noise) < SHORTEST * SAMPLE_RATE:
         raise AudioError(f"{name}: a noise must last at least {SHORTEST} s")
-    rng = np.random.default_rng([settings.seed, *name.encode(errors="replace")])
+    rng = seeded(settings.seed, name.encode(errors="replace"))
     forms = _FORMS[:1] if settings.as_in_paper else _FORMS
     versions = [noise, *(_variation(noise, rng) for _ in range(_VARIATIONS))]
     noises = {
