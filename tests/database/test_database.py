@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mmf import Condition, Database, storage
+from mmf import Condition, Database
 from mmf.errors import ModelError, SettingError
+from mmf.files import storage
 
 
 @pytest.fixture

@@ -13,10 +13,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import mmf
-from mmf import Condition, Database, FrontEnd, Recognizer, storage
+from mmf import Condition, Database, FrontEnd, Recognizer
 from mmf.database import KIND
 from mmf.errors import ModelError, SettingError
 from mmf.features.settings import FeatureSettings
+from mmf.files import storage
 
 WORDS, NOISES = (Path(__file__).parents[1] / "databases/version1" / name for name in ("words", "noises"))
 STORED = storage.load(WORDS, KIND, 1)

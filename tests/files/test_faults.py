@@ -18,12 +18,13 @@ import numpy as np
 import pytest
 import soundfile
 
-from mmf import Database, storage
+from mmf import Database
 from mmf.cli import app
 from mmf.cli.commands.demo import SAMPLES
 from mmf.errors import DataError, ModelError
 from mmf.experiments import recipe
 from mmf.experiments.stages import Stage
+from mmf.files import storage
 from mmf.files.staging import JOURNAL
 from mmf.formats.inputs import read_input
 
