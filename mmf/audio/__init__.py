@@ -1,6 +1,7 @@
 """Audio in and out, telephone filters, speech level and Aurora-style mixing."""
 
 from mmf.audio.arrays import as_channels, like_input, resample, to_mono
+from mmf.audio.channels import distinct_channels
 from mmf.audio.level import active_level, rms_level
 from mmf.audio.mixing import Mixture, Noise, Speech, add_noise, mix
 from mmf.audio.source import AudioArray, AudioFile, AudioInput, Source, open_audio
@@ -20,6 +21,7 @@ __all__ = [
     "add_noise",
     "as_channels",
     "channel_gain",
+    "distinct_channels",
     "like_input",
     "mix",
     "open_audio",

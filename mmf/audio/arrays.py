@@ -6,7 +6,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from mmf.errors import AudioError
+from mmf.errors import AudioError, SettingError
 from mmf.units import Hertz, Samples
 
 LOWEST_RATE: Hertz = 8_000
@@ -14,6 +14,7 @@ HIGHEST_RATE: Hertz = 768_000
 MOST_CHANNELS = 64
 _LARGEST_SAMPLE = 2.0**32  # room for unscaled 32-bit samples stored as floats
 _INVERTED_CORRELATION = -0.5
+_CHANNEL_NAMES = {"a": 0, "b": 1, "left": 0, "right": 1} | {str(number): number for number in range(MOST_CHANNELS)}
 
 
 def is_tensor(samples: object) -> bool:
@@ -79,6 +80,13 @@ def check_rate(sample_rate: Any, name: str) -> Hertz:
     if not LOWEST_RATE <= float(sample_rate) <= HIGHEST_RATE:
         raise AudioError(f"{name}: sample rate {sample_rate} Hz is outside {LOWEST_RATE} to {HIGHEST_RATE} Hz")
     return round(float(sample_rate))
+
+
+def channel_number(channel: int | str) -> int:
+    """Channels count from 0, as in Kaldi's `segments`. NIST's A and B, and left and right, are 0 and 1."""
+    if (number := _CHANNEL_NAMES.get(str(channel).strip().lower().removesuffix(".0"))) is None:
+        raise SettingError(f"a channel is a number from 0 to {MOST_CHANNELS - 1}, or A or B, got {str(channel)[:40]!r}")
+    return number
 
 
 def to_mono(channels: Samples) -> Samples:

@@ -16,7 +16,7 @@ import soundfile
 import soxr
 from numpy.typing import ArrayLike
 
-from mmf.audio.arrays import MOST_CHANNELS, as_channels, check_finite, check_rate, to_mono
+from mmf.audio.arrays import MOST_CHANNELS, as_channels, channel_number, check_finite, check_rate, to_mono
 from mmf.audio.wav import WavSamples, find_samples
 from mmf.errors import AudioError
 from mmf.files.storage import PathLike
@@ -75,6 +75,14 @@ class Source(ABC):
             yield resampler.resample_chunk(np.ascontiguousarray(to_mono(block)))
         yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
 
+    def channel(self, channel: int | str | None) -> "Source":
+        """One channel, as `channel_number` names it, or with None all of them."""
+        if channel is None:
+            return self
+        if (number := channel_number(channel)) >= self.channels:
+            raise AudioError(f"{self.name}: has no channel {channel}: it has {self.channels}, counted from 0 or A")
+        return self if self.channels == 1 else _Channel(self, number)
+
     def read(self) -> Samples:
         """All of it, as (samples, channels)."""
         return self._joined(self.blocks(), self._frames * self.channels)
@@ -95,12 +103,29 @@ class Source(ABC):
         raise AudioError(f"{self.name}: too long to hold whole (the limit is {_MOST_HELD_VALUES:,} samples): cut it up")
 
 
+class _Channel(Source):
+    def __init__(self, source: Source, number: int) -> None:
+        self._source, self._number, self._frames = source, number, source._frames
+        self.name, self.sample_rate, self.channels = source.name, source.sample_rate, 1
+
+    def _blocks(self) -> Iterator[Samples]:
+        return (block[:, self._number, None].copy() for block in self._source.blocks())
+
+
 class AudioArray(Source):
     def __init__(self, samples: ArrayLike, sample_rate: Hertz | None, name: str = "audio") -> None:
         self.name = name
         self.samples = as_channels(samples, name)
         self.sample_rate = check_rate(sample_rate, name)
         self.channels = self.samples.shape[1]
+
+    @classmethod
+    def like(cls, source: Source, samples: Samples) -> "AudioArray":
+        """Samples that were read from `source`, and so need no checks."""
+        array = cls.__new__(cls)
+        array.name, array.sample_rate, array.channels = source.name, source.sample_rate, samples.shape[1]
+        array.samples = samples
+        return array
 
     def _blocks(self) -> Iterator[Samples]:
         step = _BLOCK_VALUES // max(self.channels, 1)
@@ -241,10 +266,8 @@ def _reason(error: Exception) -> str:
 AudioInput: TypeAlias = Source | PathLike | ArrayLike
 
 
-def open_audio(audio: AudioInput, sample_rate: Hertz | None = None) -> Source:
+def open_audio(audio: AudioInput, sample_rate: Hertz | None = None, *, channel: int | str | None = None) -> Source:
     """Accept what the public functions accept: a path, an array with its rate, or a `Source`."""
-    if isinstance(audio, Source):
-        return audio
-    if isinstance(audio, str | os.PathLike):
-        return AudioFile(audio)
-    return AudioArray(audio, sample_rate)
+    if not isinstance(audio, Source):
+        audio = AudioFile(audio) if isinstance(audio, str | os.PathLike) else AudioArray(audio, sample_rate)
+    return audio.channel(channel)

@@ -16,6 +16,9 @@ DatabaseFolder = Annotated[
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="The most cores to use. [default: all]")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 AllowPipes = Annotated[bool, typer.Option("--allow-pipes", help="Run the shell commands in a wav.scp.")]
+_CHANNEL_HELP = "Read only this channel: 0, 1, ... or A, B."
+InputChannel = Annotated[str | None, typer.Option("--channel", "--input-channel", metavar="N", help=_CHANNEL_HELP)]
+MixInputChannel = Annotated[str | None, typer.Option("--input-channel", metavar="N", help=_CHANNEL_HELP)]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
 Method = Annotated[
     Literal["mtr", "select", "jac", "zjac", "interp", "paper", "best"],

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mmf.audio import AudioInput, open_audio
-from mmf.audio.source import AudioArray, Source
+from mmf.audio.source import Source
 from mmf.errors import AudioError, SettingError, check_choice
 from mmf.features.band_powers import BandMeter
 from mmf.features.mfcc import dct_matrix
@@ -79,7 +79,8 @@ def kaldi_mfcc(audio: AudioInput, sample_rate: Hertz | None = None, **options: A
 
 def compute_mfcc(source: Source, options: KaldiOptions) -> Floats:
     analyser = _analyser(options, round(options.sample_frequency or source.sample_rate))
-    frame, hop, blocks = analyser.frame, analyser.hop, _channel(source, options.channel).mono_blocks(analyser.rate)
+    frame, hop = analyser.frame, analyser.hop
+    blocks = source.channel(0 if options.channel == -1 else options.channel).mono_blocks(analyser.rate)
     parts, held, rng = [], np.empty(0, np.float32), np.random.default_rng(0) if options.dither else None
     for block in blocks if options.snip_edges else _mirrored(blocks, frame, hop):
         if rng:
@@ -132,15 +133,6 @@ class _Analyser:
 
 
 _analyser = cache(_Analyser)
-
-
-def _channel(source: Source, channel: int) -> Source:
-    if not -1 <= channel < source.channels:
-        raise AudioError(f"{source.name}: has no channel {channel}")
-    if source.channels == 1:
-        return source
-    chosen = np.concatenate([block[:, max(channel, 0)].copy() for block in source.blocks()])
-    return AudioArray(chosen, source.sample_rate, source.name)
 
 
 def _mirrored(blocks: Iterable[Samples], frame: int, hop: int) -> Iterator[Samples]:

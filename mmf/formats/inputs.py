@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 from unicodedata import normalize
 
+from mmf.audio.arrays import channel_number
 from mmf.audio.source import AUDIO_SUFFIXES
 from mmf.errors import DataError
 from mmf.files.staging import JOURNAL
@@ -33,6 +34,14 @@ def read_input(path: Path, allow_pipes: bool = False) -> list[Utterance]:
     if not utterances:
         raise DataError(f"{path}: holds no audio files or utterances")
     return utterances
+
+
+def on_channel(utterances: list[Utterance], channel: int | str | None) -> list[Utterance]:
+    """Choose `channel` for those that name none of their own."""
+    if channel is None:
+        return utterances
+    number = channel_number(channel)
+    return [replace(each, channel=number) if each.channel is None else each for each in utterances]
 
 
 def audio_files(folder: Path) -> list[Path]:

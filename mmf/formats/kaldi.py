@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from mmf.audio.arrays import channel_number
 from mmf.errors import DataError
 from mmf.files.storage import write_file
 from mmf.formats.text import numbered_lines
@@ -48,16 +49,16 @@ def read_directory(folder: Path, allow_pipes: bool = False) -> list[Utterance]:
     recordings = read_table(listing := _find(folder, WAV_SCP) or folder / WAV_SCP)
     texts, speakers = (read_table(each) if each else {} for each in (_find(folder, "text"), _find(folder, "utt2spk")))
     segmented = _find(folder, "segments")
-    spans = _read_segments(segmented) if segmented else {key: (key, 0.0, None) for key in recordings}
+    spans = _read_segments(segmented) if segmented else {key: (key, 0.0, None, None) for key in recordings}
     utterances = []
-    for key, (recording, start, end) in spans.items():
+    for key, (recording, start, end, channel) in spans.items():
         if not (entry := recordings.get(recording)):
             raise DataError(f"{listing}: gives no audio for {recording!r}")
         piped = entry.endswith("|")
         path = entry if piped else locate(entry, folder)
         parent = recording if segmented else None
         utterances.append(
-            Utterance(key, path, texts.get(key), speakers.get(key), start, end, parent, piped, allow_pipes)
+            Utterance(key, path, texts.get(key), speakers.get(key), start, end, parent, piped, allow_pipes, channel)
         )
     return utterances
 
@@ -86,17 +87,21 @@ def write_directory(folder: Path, utterances: Sequence[Utterance]) -> None:
     write_table(folder / WAV_SCP, entries)
 
 
-def _read_segments(path: Path) -> dict[str, tuple[str, float, float | None]]:
+def _read_segments(path: Path) -> dict[str, tuple[str, float, float | None, int | None]]:
     spans = {}
     for key, line in read_table(path).items():
         try:
-            recording, first, last = line.split()
+            recording, first, last, *rest = line.split()
+            channel = channel_number(" ".join(rest)) if rest else None
             start, end = (float(each.replace(",", ".")) for each in (first, last))
         except ValueError:
             start = end = math.nan
         if not (0 <= start < end < 1e9 or (0 <= start < 1e9 and end == -1)):
-            raise DataError(f"{path}: {key!r} needs a recording, a start and a later end in seconds, got {line!r}")
-        spans[key] = (recording, start, None if end == -1 else end)
+            raise DataError(
+                f"{path}: {key!r} needs a recording, a start and a later end in seconds, "
+                f"and perhaps a channel from 0, got {line!r}"
+            )
+        spans[key] = (recording, start, None if end == -1 else end, channel)
     return spans
 
 

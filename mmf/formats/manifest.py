@@ -1,4 +1,4 @@
-"""Manifests in CSV, TSV or JSON Lines: `path`, and optionally `id`, `text`, `speaker`, `start` and `end`."""
+"""Manifests in CSV, TSV or JSON Lines: `path`, and optionally `id`, `text`, `speaker`, `channel`, `start` and `end`."""
 
 import csv
 import io
@@ -11,7 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from mmf.errors import DataError
+from mmf.audio.arrays import channel_number
+from mmf.errors import DataError, SettingError
 from mmf.files.storage import write_file
 from mmf.formats.tables import Row, csv_line, restore_cell, to_csv, to_jsonl
 from mmf.formats.text import read_text
@@ -19,7 +20,7 @@ from mmf.formats.utterance import Utterance, as_id
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MANIFEST_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
-_COLUMNS = ("id", "path", "text", "speaker", "start", "end")
+_COLUMNS = ("id", "path", "text", "speaker", "channel", "start", "end")
 _TIMES = _COLUMNS[-2:]
 _DELIMITERS = ",\t;|"
 _MOST_TITLE_LINES = 50
@@ -67,7 +68,7 @@ def write_manifest(path: Path, utterances: Sequence[Utterance], originals: Mappi
         if each.piped:
             raise DataError(f"{path}: a manifest cannot hold the command of {each.id}: write a Kaldi directory")
         relative = Path(os.path.relpath(Path(each.path).resolve(), path.parent.resolve())).as_posix()
-        values = (each.id, relative, each.text, each.speaker, each.start or None, each.end)
+        values = (each.id, relative, each.text, each.speaker, each.channel, each.start or None, each.end)
         row = {name: value for name, value in zip(_COLUMNS, values, strict=True) if value is not None}
         if each.id in originals:
             row = _moved(originals[each.id], each.id, relative)
@@ -184,7 +185,13 @@ def _utterance(row: dict[str, Any], manifest: Path, number: int) -> Utterance:
     if not 0 <= (start or 0) < (1e9 if end is None else end) <= 1e9:
         raise DataError(f"{manifest}:{number}: `end` must come after `start`, and neither before 0")
     path = str(manifest.parent / relative)
-    return Utterance(row_id(row), path, cells.get("text"), cells.get("speaker") or None, start or 0, end)
+    try:
+        channel = channel_number(cells["channel"]) if cells.get("channel") else None
+    except SettingError as error:
+        raise DataError(f"{manifest}:{number}: {error}: rename the column if it means something else") from error
+    return Utterance(
+        row_id(row), path, cells.get("text"), cells.get("speaker") or None, start or 0, end, channel=channel
+    )
 
 
 def _seconds(cell: str, place: str) -> float:

@@ -4,7 +4,7 @@ import subprocess
 from dataclasses import dataclass
 from functools import lru_cache
 
-from mmf.audio import AudioFile
+from mmf.audio import AudioFile, Source
 from mmf.errors import AudioError
 from mmf.units import Seconds
 
@@ -22,8 +22,12 @@ class Utterance:
     recording: str | None = None  # the id in `wav.scp`, where `segments` cuts it
     piped: bool = False
     trusted: bool = False
+    channel: int | None = None  # counted from 0; None is all of them
 
-    def open(self) -> AudioFile:
+    def open(self) -> Source:
+        return self._file().channel(self.channel)
+
+    def _file(self) -> AudioFile:
         if not self.piped:
             name = self.path if self.recording is None else f"{self.path} (segment {self.id})"
             return AudioFile(self.path, self.start, self.end, name)

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from mmf.errors import AudioError, DataError
 from mmf.files.storage import PathLike
-from mmf.formats.inputs import check_unique, read_input
+from mmf.formats.inputs import check_unique, on_channel, read_input
 from mmf.formats.outputs import write_copies
 from mmf.formats.utterance import Utterance
 from mmf.runtime.compiled import start_without_blas
@@ -37,11 +37,13 @@ class Batch:
         workers: Workers | None = None,
         *,
         allow_pipes: bool = False,
+        channel: int | str | None = None,
         read: Callable[[Path, bool], list[Utterance]] = read_input,
     ) -> None:
         start_without_blas()
         self.inputs = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(each) for each in inputs]
         self.workers, self.allow_pipes, self._read = workers or Workers(), allow_pipes, read
+        self.channel = channel  # for the utterances that name none
         self.failures: list[AudioError | DataError] = []
 
     @cached_property
@@ -54,7 +56,7 @@ class Batch:
             except DataError as error:
                 self._fail(error)
         check_unique(found)
-        return found
+        return on_channel(found, self.channel)
 
     def map(self, task: Callable[[Utterance], Outcome], description: str) -> Iterator[tuple[Utterance, Outcome]]:
         """Yield the utterances that succeed, in order. `task` is pickled for workers: give it models as `Shared`."""

@@ -8,7 +8,7 @@ import typer
 
 from mmf.cli import models
 from mmf.cli.batch import command_batch
-from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Method, Scheduler
+from mmf.cli.options import AllowPipes, DatabaseFolder, InputChannel, Inputs, Jobs, Method, Scheduler
 from mmf.errors import DataError, SettingError
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ def align(
     method: Method = "best",
     form: Annotated[Literal["ctm", "jsonl"], typer.Option("--format")] = "ctm",
     db: DatabaseFolder = None,
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -37,7 +38,7 @@ def align(
 
     settings = (db and db.absolute(), method, None, None)
     models.recognizer(*settings)
-    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+    with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         if text is not None:
             if len(batch.utterances) > 1:
                 raise SettingError(f"--text is for one recording, and there are {len(batch.utterances)}")

@@ -7,7 +7,7 @@ import typer
 
 from mmf.cli import models
 from mmf.cli.batch import command_batch
-from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, Scheduler, SnrEstimator
+from mmf.cli.options import AllowPipes, DatabaseFolder, InputChannel, Inputs, Jobs, Scheduler, SnrEstimator
 from mmf.errors import SettingError, require
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def analyze(
     ] = None,
     db: DatabaseFolder = None,
     snr_estimator: SnrEstimator = None,
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -40,7 +41,7 @@ def analyze(
 
     settings = (db and db.absolute(), snr_estimator)
     models.front_end(*settings)
-    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+    with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         if plot:
             _check_plot(plot, len(batch.utterances))
         rows = []

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from mmf.cli.batch import command_batch
-from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Scheduler
+from mmf.cli.options import AllowPipes, InputChannel, Inputs, Jobs, OutFolder, Scheduler
 
 if TYPE_CHECKING:
     from mmf.audio import Source
@@ -41,6 +41,7 @@ def enhance(
     ] = "presence",
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="A network for best, from its recipe.")] = None,
     depth: Annotated[Literal["16", "24", "float"], typer.Option(help="Bits a sample. Kaldi reads only 16.")] = "16",
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -54,7 +55,7 @@ def enhance(
     model = model and model.absolute()
     if Settings(**options, model=_model(model)) != Settings() and for_asr:
         raise SettingError("--for-asr chooses its own settings: drop --method, --floor, --mu, --beta and --model")
-    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+    with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         check_output_folder(out, inputs, batch.utterances)
         process = _for_asr if for_asr else partial(_enhanced, options, model)
         batch.write_copies(partial(_enhance_one, process, _SUBTYPES[depth]), "Enhancing", out)

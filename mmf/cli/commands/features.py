@@ -8,7 +8,7 @@ import typer
 from mmf.cli import models
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
-from mmf.cli.options import AllowPipes, DatabaseFolder, Jobs, Method, OutFolder, Scheduler
+from mmf.cli.options import AllowPipes, DatabaseFolder, InputChannel, Jobs, Method, OutFolder, Scheduler
 
 if TYPE_CHECKING:
     from mmf.audio import Source
@@ -36,6 +36,7 @@ def features(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Options for compute-mfcc-feats.")] = None,
     method: Method = "best",
     db: DatabaseFolder = None,
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -49,7 +50,7 @@ def features(
         raise SettingError(f"{stored[0]}: holds features, which are converted alone: no audio, --kind or --config")
     if config and kind not in (None, "kaldi-mfcc"):
         raise SettingError("--config is for --kind kaldi-mfcc")
-    with command_batch([] if stored else inputs, allow_pipes, jobs, scheduler) as batch:
+    with command_batch([] if stored else inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         batch.utterances.sort(key=lambda each: each.id)  # Kaldi's programs read a sorted archive in one pass
         with atomic_folder(out) as scratch:
             if stored:

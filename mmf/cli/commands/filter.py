@@ -7,7 +7,7 @@ import typer
 
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
-from mmf.cli.options import AllowPipes, Inputs, Jobs, Scheduler
+from mmf.cli.options import AllowPipes, InputChannel, Inputs, Jobs, Scheduler
 from mmf.errors import DataError, SettingError
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def filter_by_snr(
     snr_estimator: Annotated[
         str, typer.Option(metavar="NAME|DIR", help="default, regression, wada, nist, or a folder from train-snr.")
     ] = "default",
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -51,7 +52,7 @@ def filter_by_snr(
 
     lowest, highest = _limits(min_snr, max_snr)
     load_estimator(snr_estimator)
-    with command_batch(inputs, allow_pipes, jobs, scheduler, read=read) as batch:
+    with command_batch(inputs, allow_pipes, jobs, scheduler, read=read, channel=input_channel) as batch:
         as_manifest = out.suffix.lower() in MANIFEST_SUFFIXES
         _check_output(out, as_manifest, inputs, batch.utterances)
         measured = list(batch.map(partial(_snr, snr_estimator, measure), "Estimating"))

@@ -6,7 +6,7 @@ import typer
 
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
-from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Scheduler, Seed
+from mmf.cli.options import AllowPipes, Inputs, Jobs, MixInputChannel, OutFolder, Scheduler, Seed
 
 if TYPE_CHECKING:
     from mmf.audio import Noise
@@ -33,6 +33,7 @@ def mix(
     ] = None,
     channel: Annotated[Literal["none", "g712", "mirs"], typer.Option(help="The output's filter.")] = "none",
     seed: Seed = 0,
+    input_channel: MixInputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -50,13 +51,13 @@ def mix(
     for snr_db in snrs_db:
         check_snr(snr_db)
     if noise.is_dir() or len(snrs_db) > 1:
-        with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+        with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
             _mix_for_models(batch, noise, snrs_db, channel, seed, out)
         return
     AudioFile(noise)
     if not snrs_db:
         raise SettingError("one noise recording needs --snr")
-    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+    with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         check_output_folder(out, [*inputs, noise], batch.utterances)
         batch.write_copies(partial(_mix_one, noise.absolute(), snrs_db[0], channel, seed), "Mixing", out)
 

@@ -9,7 +9,7 @@ import typer
 from mmf.cli import models
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
-from mmf.cli.options import AllowPipes, DatabaseFolder, Jobs, Method, Scheduler, SnrEstimator
+from mmf.cli.options import AllowPipes, DatabaseFolder, InputChannel, Jobs, Method, Scheduler, SnrEstimator
 from mmf.errors import SettingError, naming
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ def recognize(
         float | None, typer.Option(metavar="SECONDS", help="What ends an utterance in a stream. [default: 0.35]")
     ] = None,
     partials: Annotated[bool, typer.Option("--partial", help="Show a stream's words while they are spoken.")] = False,
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -62,6 +63,8 @@ def recognize(
         raise SettingError(
             "--rate, --channels, --encoding, --pause and --partial are for a stream: give - as the input"
         )
+    if live and input_channel is not None:
+        raise SettingError("--channel is for files: pick a stream's channel before the pipe, as `sox ... remix 2` does")
     settings = (db and db.absolute(), method, snr_estimator, insertion_penalty)
     rules = (words, _parse_length(length), _read_phrases(phrases), threshold)
     recognizer = models.recognizer(*settings)
@@ -74,7 +77,7 @@ def recognize(
         pipe = AudioPipe(sys.stdin.buffer, raw)  # type: ignore[arg-type]
         _follow(pipe, recognizer.listen(*pipe.layout[:2], grammar=grammar, pause=pause), form, partials)
         return
-    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+    with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         for _, lines in batch.map(partial(_recognize_one, settings, rules, form), "Recognising"):
             sys.stdout.write(lines)
 

@@ -7,7 +7,7 @@ import typer
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
 from mmf.cli.models import front_end
-from mmf.cli.options import AllowPipes, DatabaseFolder, Inputs, Jobs, OutFolder, Scheduler, SnrEstimator
+from mmf.cli.options import AllowPipes, DatabaseFolder, InputChannel, Inputs, Jobs, OutFolder, Scheduler, SnrEstimator
 
 if TYPE_CHECKING:
     from mmf.formats.utterance import Utterance
@@ -22,6 +22,7 @@ def route(
     out: OutFolder,
     db: DatabaseFolder = None,
     snr_estimator: SnrEstimator = None,
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -34,7 +35,7 @@ def route(
 
     settings = (db and db.absolute(), snr_estimator)
     check_model_names(front_end(*settings).database.sets)
-    with command_batch(inputs, allow_pipes, jobs, scheduler) as batch:
+    with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         side_tables = read_side_tables(inputs)
         tables: dict[str, dict[str, str]] = {"utt2noise": {}, "utt2snr": {}, "utt2model": {}}
         groups: dict[str, list[Utterance]] = {}

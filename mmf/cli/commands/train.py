@@ -7,7 +7,7 @@ import typer
 
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
-from mmf.cli.options import AllowPipes, Jobs, Seed
+from mmf.cli.options import AllowPipes, InputChannel, Jobs, Seed
 
 if TYPE_CHECKING:
     from mmf.features.settings import FeatureSettings
@@ -39,6 +39,7 @@ def train(
         typer.Option(min=0, metavar="N", help="0 trains no network. [default: follows the amount of speech]"),
     ] = None,
     seed: Seed = 0,
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
 ) -> None:
@@ -71,7 +72,7 @@ def train(
         name: [AudioFile(path).mono(features.sample_rate) for path in paths]
         for name, paths in read_noise_types(noise).items()
     }
-    with command_batch([data], allow_pipes, 1, read=read_training_data) as batch:
+    with command_batch([data], allow_pipes, 1, read=read_training_data, channel=input_channel) as batch:
         examples = [
             each for _, copies in batch.map(partial(_read_examples, features, seed), "Reading") for each in copies
         ]

@@ -6,7 +6,7 @@ import typer
 
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
-from mmf.cli.options import AllowPipes, Inputs, Jobs, OutFolder, Seed
+from mmf.cli.options import AllowPipes, InputChannel, Inputs, Jobs, OutFolder, Seed
 from mmf.errors import AudioError, DataError, require
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def train_snr(
         tuple[float, float], typer.Option(metavar="LEAST MOST", help="Seconds of silence added to each clip.")
     ] = (0, 10),
     seed: Seed = 0,
+    input_channel: InputChannel = None,
     allow_pipes: AllowPipes = False,
     jobs: Jobs = None,
 ) -> None:
@@ -52,7 +53,7 @@ def train_snr(
     if len(noises) > 1:  # only the selector needs them
         require("torch", "train")
         require("onnx", "train")
-    with command_batch(inputs, allow_pipes, jobs=1) as batch:
+    with command_batch(inputs, allow_pipes, jobs=1, channel=input_channel) as batch:
         chosen = np.random.default_rng(seed).permutation(len(batch.utterances))[:_MOST_UTTERANCES]
         batch.utterances = [batch.utterances[index] for index in sorted(chosen)]
         speech = [samples for _, samples in batch.map(partial(_speech, len(chosen)), "Reading speech")]
