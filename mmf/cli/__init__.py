@@ -41,6 +41,9 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Speech recognition, SNR estimation and enhancement in noise."""
+    notices = logging.getLogger("mmf")
+    notices.handlers = [Notices()]
+    notices.setLevel(logging.INFO)
 
 
 def main() -> None:
@@ -51,9 +54,6 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
-    notices = logging.getLogger("mmf")
-    notices.addHandler(Notices())
-    notices.setLevel(logging.INFO)
     try:
         with quiet_stops(), _flushed_output():
             app(prog_name="mmf")

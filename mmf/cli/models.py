@@ -7,13 +7,8 @@ from typing import TYPE_CHECKING
 from mmf.errors import SettingError
 
 if TYPE_CHECKING:
-    from mmf.frontend import FrontEnd
     from mmf.recognition.grammar import Grammar
     from mmf.recognition.recognizer import Recognizer
-
-
-def front_end(db: Path | None, estimator: str | None) -> "FrontEnd":
-    return _front_end(db, _revision(db), estimator or "default")
 
 
 def recognizer(db: Path | None, method: str, estimator: str | None, penalty: float | None) -> "Recognizer":
@@ -38,13 +33,6 @@ def grammar(
 def _revision(db: Path | None) -> int:
     """A cluster's workers outlive a command, and the database may have been trained again since."""
     return db.stat().st_mtime_ns if db and db.exists() else 0
-
-
-@lru_cache(maxsize=2)
-def _front_end(db: Path | None, _revision: int, estimator: str) -> "FrontEnd":
-    from mmf.frontend import FrontEnd
-
-    return FrontEnd.load(db, snr_estimator=estimator)
 
 
 @lru_cache(maxsize=2)

@@ -49,7 +49,7 @@ def check_output_folder(folder: Path, inputs: Sequence[Path], utterances: Sequen
             )
 
 
-def write_copies(folder: Path, inputs: Sequence[Path], write: Callable[[Path], list[Utterance]]) -> None:
+def write_copies(folder: Path, inputs: Sequence[Path], write: Callable[[Path], list[Utterance]]) -> list[Utterance]:
     """`write` fills a scratch folder and returns the utterances that succeeded. They join `folder` together."""
     written: list[Utterance] = []
     with staged_folder(folder, _LISTINGS, lambda scratch: _outdated_tables(folder, scratch, written)) as scratch:
@@ -61,6 +61,7 @@ def write_copies(folder: Path, inputs: Sequence[Path], write: Callable[[Path], l
             write_directory(scratch, copies)
         elif listing:
             write_manifest(scratch / listing, copies)
+    return [Utterance(each.id, str(output_path(folder, each)), each.text, each.speaker) for each in written]
 
 
 def _listing_for(inputs: Sequence[Path], utterances: Sequence[Utterance]) -> str | None:

@@ -1,5 +1,6 @@
 """Training data for the models that `mmf route` chooses among: one Kaldi directory each."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -35,8 +36,8 @@ def plan_copies(key: str, noises: Sequence[str], snrs_db: Sequence[Decibels], se
         yield Copy(MULTI_STYLE, Condition(noises[turn % len(noises)], snr_db), f"snr{snr_db:g}-")
 
 
-def write_training_directories(scratch: Path, out: Path, made: Sequence[tuple[Utterance, Sequence[Copy]]]) -> set[str]:
-    """List the copies in `scratch`, which will become `out`. Return notes on what Kaldi's rules changed."""
+def write_training_directories(scratch: Path, out: Path, made: Sequence[tuple[Utterance, Sequence[Copy]]]) -> list[str]:
+    """List the copies in `scratch`, which will become `out`. Return the directories' names."""
     groups: dict[str, dict[Utterance, str]] = {}
     for utterance, copies in made:
         for copy in copies:
@@ -46,4 +47,6 @@ def write_training_directories(scratch: Path, out: Path, made: Sequence[tuple[Ut
         # Kaldi's scripts keep the copies of an utterance on one side of a validation split by this table.
         originals = {"utt2uniq": {each.id: key for each, key in sources.items()}}
         notes |= set(write_valid_directory(scratch / model, list(sources), originals))
-    return notes
+    for note in sorted(notes):
+        logging.getLogger(__name__).warning("%s: %s", out, note)
+    return sorted(groups)

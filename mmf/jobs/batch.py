@@ -44,6 +44,7 @@ class Batch:
         self.inputs = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(each) for each in inputs]
         self.workers, self.allow_pipes, self._read = workers or Workers(), allow_pipes, read
         self.channel = channel  # for the utterances that name none
+        self.readable_inputs: list[Path] = []
         self.failures: list[AudioError | DataError] = []
 
     @cached_property
@@ -53,6 +54,7 @@ class Batch:
         for path in self.inputs:
             try:
                 found += self._read(path.absolute() if self.workers.scheduler else path, self.allow_pipes)
+                self.readable_inputs.append(path)
             except DataError as error:
                 self._fail(error)
         check_unique(found)
@@ -67,7 +69,7 @@ class Batch:
             else:
                 yield utterance, outcome
 
-    def write_copies(self, task: Callable[[Path, Utterance], None], description: str, out: Path) -> None:
+    def write_copies(self, task: Callable[[Path, Utterance], None], description: str, out: Path) -> list[Utterance]:
         """`task` writes an utterance's audio into the scratch folder that it is given, on its way to `out`."""
 
         def write(scratch: Path) -> list[Utterance]:
@@ -77,7 +79,7 @@ class Batch:
                     _log.warning("%s: is left from an earlier run", earlier)
             return written
 
-        write_copies(out, self.inputs, write)
+        return write_copies(out, self.inputs, write)
 
     def _fail(self, error: AudioError | DataError) -> None:
         _log.warning("%s", error)
