@@ -29,6 +29,8 @@ EXPERIMENTS = (
     "enhancer-model",
     "kaldi-routing",
     "asr-hook",
+    "real-voices",
+    "disturbances",
 )
 
 
