@@ -165,6 +165,7 @@ class AudioFile(Source):
         last = frames if end is None else round(end * rate)
         self._count = min(last, frames) - self._first
         self._frames = self._count if frames < _UNKNOWN_LENGTH else 0
+        self.stated_seconds = frames / rate
         if start and self._first >= frames:
             raise AudioError(f"{self.name}: the segment starts at {start} s, after the recording ends")
         if wav and wav.promised and frames and (end is None or last > frames):

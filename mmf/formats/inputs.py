@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 from unicodedata import normalize
 
 from mmf.audio.arrays import channel_number
-from mmf.audio.source import AUDIO_SUFFIXES
 from mmf.errors import DataError
-from mmf.files.staging import JOURNAL
+from mmf.formats.audio_folders import audio_files, read_folder
 from mmf.formats.kaldi import is_kaldi, read_directory
 from mmf.formats.manifest import MANIFEST_SUFFIXES, read_manifest
 from mmf.formats.utterance import Utterance, as_id
@@ -24,9 +22,7 @@ def read_input(path: Path, allow_pipes: bool = False) -> list[Utterance]:
     if is_kaldi(path):
         utterances = read_directory(path if path.is_dir() else path.parent, allow_pipes)
     elif os.path.isdir(path):  # noqa: PTH112 (Path's raises on a long name)
-        utterances = [
-            Utterance(as_id(file.relative_to(path).with_suffix("").as_posix()), str(file)) for file in audio_files(path)
-        ]
+        utterances = read_folder(path)
     elif path.suffix.lower() in MANIFEST_SUFFIXES:
         utterances = read_manifest(path)
     else:
@@ -44,23 +40,6 @@ def on_channel(utterances: list[Utterance], channel: int | str | None) -> list[U
     return [replace(each, channel=number) if each.channel is None else each for each in utterances]
 
 
-def audio_files(folder: Path) -> list[Path]:
-    """The audio below a folder, sorted, without hidden files such as macOS's `._` copies."""
-    found, seen = [], set()
-    for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
-        if JOURNAL in folders:
-            raise DataError(f"{parent}: mixes two results, since the command that wrote it was killed: run that again")
-        seen.add(Path(parent).resolve())
-        folders[:] = [name for name in sorted(folders) if name[0] != "." and Path(parent, name).resolve() not in seen]
-        found += [Path(parent, name) for name in names if name[0] != "."]
-    return sorted((file for file in found if file.suffix.lower() in AUDIO_SUFFIXES), key=str)
-
-
-def _refuse_folder(error: OSError) -> NoReturn:
-    """By default its files would be left out without a word."""
-    raise DataError(f"{error.filename}: {str(error.strerror).lower()}") from error
-
-
 def check_unique(utterances: Iterable[Utterance]) -> None:
     paths: dict[str, str] = {}
     for each in utterances:
@@ -75,7 +54,7 @@ def read_training_data(path: Path, allow_pipes: bool = False) -> list[Utterance]
         path = path / FOLDER_MANIFEST
     utterances = read_input(path, allow_pipes)
     check_unique(utterances)
-    if path.is_dir() and not is_kaldi(path):
+    if path.is_dir() and not is_kaldi(path) and not any(each.text for each in utterances):
         places = [Path(each.path).relative_to(path).parts for each in utterances]
         utterances = [
             replace(each, text=place[0] if len(place) > 1 else None)

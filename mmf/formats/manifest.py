@@ -1,60 +1,147 @@
-"""Manifests in CSV, TSV or JSON Lines: `path`, and optionally `id`, `text`, `speaker`, `channel`, `start` and `end`."""
+"""Manifests: one row an utterance. Ours, NeMo's, Common Voice's, Hugging Face's and SpeechBrain's differ in names."""
 
-import csv
-import io
 import json
-import math
 import os
 import re
 from collections import Counter, UserString
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from mmf.audio import AudioFile
 from mmf.audio.arrays import channel_number
 from mmf.errors import DataError, SettingError
 from mmf.files.storage import write_file
-from mmf.formats.tables import Row, csv_line, restore_cell, to_csv, to_jsonl
-from mmf.formats.text import read_text
+from mmf.formats.sheets import JSON_SUFFIXES, MissingColumnError, Sheet, plain_name, read_sheet
+from mmf.formats.spans import Spans
+from mmf.formats.tables import Row, csv_line, to_csv, to_jsonl
 from mmf.formats.utterance import Utterance, as_id
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MANIFEST_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
+CLIPS = "clips"  # Common Voice's paths start in this folder
 _COLUMNS = ("id", "path", "text", "speaker", "channel", "start", "end")
-_TIMES = _COLUMNS[-2:]
-_DELIMITERS = ",\t;|"
-_MOST_TITLE_LINES = 50
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
-_UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
+_NAMES = {  # a row's first is used
+    "path": (
+        *("path", "audio_filepath", "file_name", "wav", "filename", "audio", "file"),
+        *("audio_path", "audio_file", "file_path", "filepath", "wav_path", "wav_filename"),
+    ),
+    "text": ("text", "sentence", "transcription", "transcript", "wrd", "words", "normalized_text"),
+    "speaker": ("speaker", "speaker_id", "client_id", "spk_id"),
+}
+_ALL_CHANNELS = ("", "mono", "stereo", "both", "all")
+_DATA_ROOT = re.compile(r"\A(\{\w+\}|\$\w+)/+")  # SpeechBrain fills it in when it loads a manifest
+_PATHS_TRIED = 20
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
+_plain_name = lru_cache(maxsize=1024)(plain_name)
 
 
 def read_manifest(path: Path) -> list[Utterance]:
-    rows = list(read_rows(path, "path"))
-    _check_commas(rows, path)
-    return [_utterance(row, path, number) for number, row in rows]
+    return _utterances(manifest_sheet(path), path)
 
 
-def read_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Line numbers and rows, keyed in lower case. A table's header is the first line with the `needed` column."""
-    return ((number, _lowered(row)) for number, row in _typed_rows(path, needed))
-
-
-def row_id(row: dict[str, Any]) -> str:
-    """The `id`, or else the path without its suffix."""
-    if (given := row.get("id")) is not None and str(given).strip():
-        return as_id(str(given).strip())
-    relative = _relative_path(row)
-    return as_id(str(relative.parent / relative.stem).lstrip("/")) if relative.name else ""
-
-
-def _relative_path(row: dict[str, Any]) -> PurePosixPath:
-    return PurePosixPath(str(row.get("path") or "").strip().replace("\\", "/"))
+def manifest_sheet(path: Path) -> Sheet:
+    """The manifest as typed. Its rows are in the order of `read_manifest`'s utterances."""
+    return read_sheet(path, _NAMES["path"], _COLUMNS)
 
 
 def whole_rows(path: Path) -> dict[str, Row]:
     """Each utterance's row by its id, with every column under its name as typed."""
-    return {row_id(_lowered(row)): row for _, row in _typed_rows(path, "path")}
+    sheet = manifest_sheet(path)
+    return {each.id: row for each, (_, row) in zip(_utterances(sheet, path), sheet.rows, strict=True)}
+
+
+def read_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Line numbers and rows under our column names. A table's header is the first line with the `needed` column."""
+    sheet = read_sheet(path, _NAMES.get(needed, (needed,)), _COLUMNS)
+    rows = [(number, _named(row)) for number, row in sheet.rows]
+    if all(row.get("path") for _, row in rows) and len({row_id(row) for _, row in rows}) < len(rows):
+        for (_, row), each in zip(rows, _utterances(sheet, path), strict=True):
+            row["id"] = each.id
+    return iter(rows)
+
+
+def row_id(row: dict[str, Any]) -> str:
+    """The `id`, or else the path without its suffix."""
+    if given := _text(row, "id"):
+        return as_id(given)
+    relative = _relative_path(row)
+    return as_id(str(relative.parent / relative.stem).lstrip("/")) if relative.name else ""
+
+
+def path_column(row: Row) -> str | None:
+    """The name, as typed, of the column that gives the audio."""
+    typed = {_plain_name(name): name for name in row}
+    return next((typed[name] for name in _NAMES["path"] if name in typed), None)
+
+
+def _named(typed: Row) -> dict[str, Any]:
+    row = {_plain_name(name): value for name, value in typed.items()}
+    for nested in (row.get("wav"), row.get("audio")):  # SpeechBrain's {"file", "start", "stop"}, or datasets' {"path"}
+        if isinstance(nested, dict):
+            row = nested | row
+    for ours, names in _NAMES.items():
+        if ours not in row:
+            for name in names:
+                if name in row and not isinstance(row[name], list | dict):
+                    row[ours] = row[name]
+                    break
+    return row
+
+
+def _text(row: Row, name: str) -> str | None:
+    return None if row.get(name) is None else str(row[name]).strip()
+
+
+def _typed_path(row: Row) -> str:
+    return (_text(row, "path") or "").replace("\\", "/")
+
+
+def _relative_path(row: Row) -> PurePosixPath:
+    return PurePosixPath(_DATA_ROOT.sub("", _typed_path(row)))
+
+
+def _utterances(sheet: Sheet, manifest: Path) -> list[Utterance]:
+    rows = [(number, _named(row)) for number, row in sheet.rows]
+    if rows and not any("path" in row for _, row in rows):
+        raise MissingColumnError(f"{manifest}: no row has a `path`")
+    spans, folder = Spans(rows, manifest, lru_cache(maxsize=1)(AudioFile)), _audio_folder(rows, manifest)
+    found = []
+    for number, row in rows:
+        if any(isinstance(row.get(name), list | dict) for name in _COLUMNS):
+            raise DataError(f"{manifest}:{number}: {', '.join(_COLUMNS)} must each be one text or number")
+        if (relative := _relative_path(row)).name in ("", ".."):
+            raise DataError(f"{manifest}:{number}: the row has no `path` to a file")
+        try:
+            channel = None if (cell := _text(row, "channel") or "").lower() in _ALL_CHANNELS else channel_number(cell)
+        except SettingError as error:
+            raise DataError(f"{manifest}:{number}: {error}: rename the column if it means something else") from error
+        path, text, speaker = str(folder / relative), _text(row, "text"), _text(row, "speaker") or None
+        found.append(Utterance(row_id(row), path, text, speaker, *spans.of(row, number, path), channel=channel))
+    uses = Counter(each.id for each in found)
+    return [
+        each if uses[each.id] == 1 or _text(row, "id") else replace(each, id=_part_id(each))
+        for each, (_, row) in zip(found, rows, strict=True)
+    ]
+
+
+def _part_id(part: Utterance) -> str:
+    """For one of several rows of a recording: its channel, and its times in milliseconds."""
+    channel = [] if part.channel is None else [str(part.channel)]
+    times = [f"{round(1000 * time):08}" for time in (part.start, part.end) if time is not None]
+    return "-".join([part.id, *channel, *(times if part.start or part.end else [])])
+
+
+def _audio_folder(rows: list[tuple[int, dict[str, Any]]], manifest: Path) -> Path:
+    """Where relative paths start: beside the manifest, unless the first files are where another toolkit looks."""
+    folders, first = [manifest.parent, manifest.parent / CLIPS], [row for _, row in rows[:_PATHS_TRIED]]
+    if any(_DATA_ROOT.match(_typed_path(row)) for row in first):
+        folders += manifest.absolute().parents
+    if any("audio_filepath" in row or "wav" in row for row in first):
+        folders.append(Path())
+    names = [name for row in first if not (name := _relative_path(row)).is_absolute()]
+    return next((each for each in folders if any(os.path.isfile(each / name) for name in names)), folders[0])  # noqa: PTH113
 
 
 def write_manifest(path: Path, utterances: Sequence[Utterance], originals: Mapping[str, Row] | None = None) -> None:
@@ -84,11 +171,16 @@ def write_manifest(path: Path, utterances: Sequence[Utterance], originals: Mappi
 
 def _moved(row: Row, key: str, relative: str) -> dict[str, Any]:
     """The row for a manifest in another folder, where its path may no longer give its id."""
-    names, cells = {name.strip().lower(): name for name in row}, _lowered(row)
+    names, cells = {name.strip().lower(): name for name in row}, _named(row)
     moved = dict(row) if "id" in names else {"id": key, **row}
     if "id" in names and not row_id({"id": cells["id"]}):
         moved[names["id"]] = key
-    return moved if _relative_path(cells).is_absolute() else moved | {names["path"]: relative}
+    if _relative_path(cells).is_absolute() or _DATA_ROOT.match(_typed_path(cells)):
+        return moved
+    column = path_column(row) or "path"
+    if isinstance(nested := row[column], dict):
+        return moved | {column: nested | {path_column(nested): relative}}
+    return moved | {column: relative}
 
 
 def _spelled(name: str, spellings: dict[str, str]) -> str:
@@ -101,113 +193,3 @@ def _cell(value: Any) -> Any:
         return json.dumps(value, ensure_ascii=False)
     # A signed number is no formula: in this wrapper it is written as typed, with no apostrophe.
     return UserString(value) if isinstance(value, str) and _SIGNED_NUMBER.fullmatch(value) else value
-
-
-def _lowered(row: Row) -> dict[str, Any]:
-    return {name.strip().lower(): value for name, value in row.items()}
-
-
-def _typed_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    return _json_rows(path) if path.suffix.lower() in JSON_SUFFIXES else _table_rows(path, needed)
-
-
-def _json_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """One object a line, or one array of objects, which are then numbered in the place of lines."""
-    text = read_text(path)
-    rows = _parsed(text) if text.lstrip().startswith("[") else None
-    lines = ((number, _parsed(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip())
-    escapes = "\\u" in text
-    for number, row in enumerate(rows, 1) if isinstance(rows, list) else lines:
-        if not isinstance(row, dict):
-            raise DataError(f"{path}:{number}: expected one JSON object a line, or one array of them")
-        if escapes and _UNWRITABLE.search("".join(each for each in (*row, *row.values()) if isinstance(each, str))):
-            raise DataError(f"{path}:{number}: a \\u escape stands for no character of text")
-        yield number, row
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _table_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    lines = io.StringIO(read_text(path)).readlines()
-    try:
-        above, delimiter, typed = _find_header(lines, path, needed)
-        header, names = [cell.lower() for cell in typed], _distinct(typed)
-        # Strict, or one stray quote would swallow the rows after it.
-        reader = csv.reader(lines[above + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
-        for raw in reader:
-            number, cells = above + 1 + reader.line_num, [restore_cell(cell.strip()) for cell in raw]
-            if any(cells[len(header) :]):
-                raise DataError(f"{path}:{number}: more cells than the header: quote text that holds {delimiter!r}")
-            if any(cells) and [cell.lower() for cell in cells] != header:
-                yield number, dict(zip(names, cells, strict=False))
-    except csv.Error as error:
-        raise DataError(f"{path}: malformed table, check its quotes ({error})") from error
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """Repeated names are numbered, so that no column hides another."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        distinct.append(f"{name}.{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return distinct
-
-
-def _find_header(lines: list[str], path: Path, needed: str) -> tuple[int, str, list[str]]:
-    """The header's line index, the delimiter that it shows, and its cells."""
-    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = [cell.strip().lower() for cell in cells]
-            if needed in header:
-                if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
-                    raise DataError(f"{path}:{index + 1}: the column {repeated[0]!r} appears twice")
-                return index, delimiter if len(header) > 1 else "\t", [restore_cell(cell.strip()) for cell in cells]
-    raise DataError(f"{path}: no header with a `{needed}` column")
-
-
-def _utterance(row: dict[str, Any], manifest: Path, number: int) -> Utterance:
-    if any(isinstance(row.get(name), list | dict) for name in _COLUMNS):
-        raise DataError(f"{manifest}:{number}: {', '.join(_COLUMNS)} must each be one text or number")
-    cells = {name: str(row[name]).strip() for name in _COLUMNS if row.get(name) is not None}
-    relative = _relative_path(row)
-    if relative.name in ("", ".."):
-        raise DataError(f"{manifest}:{number}: the row has no `path` to a file")
-    start, end = (
-        _seconds(cells[name], f"{manifest}:{number}: `{name}`") if cells.get(name) else None for name in _TIMES
-    )
-    if not 0 <= (start or 0) < (1e9 if end is None else end) <= 1e9:
-        raise DataError(f"{manifest}:{number}: `end` must come after `start`, and neither before 0")
-    path = str(manifest.parent / relative)
-    try:
-        channel = channel_number(cells["channel"]) if cells.get("channel") else None
-    except SettingError as error:
-        raise DataError(f"{manifest}:{number}: {error}: rename the column if it means something else") from error
-    return Utterance(
-        row_id(row), path, cells.get("text"), cells.get("speaker") or None, start or 0, end, channel=channel
-    )
-
-
-def _seconds(cell: str, place: str) -> float:
-    try:
-        if math.isfinite(seconds := float(cell.replace(",", "."))):
-            return seconds
-    except ValueError:
-        pass
-    raise DataError(f"{place} must be seconds, such as 1234.5, got {cell[:40]!r}")
-
-
-def _check_commas(rows: list[tuple[int, dict[str, Any]]], path: Path) -> None:
-    """A comma in a time is a decimal one, unless every one might just as well separate thousands."""
-    times = [(number, str(row[name]).strip()) for number, row in rows for name in _TIMES if name in row]
-    commas = [(number, time) for number, time in times if "," in time]
-    if commas and all(_THOUSANDS.fullmatch(time) for _, time in commas):
-        number, time = commas[0]
-        readings = f"{time.replace(',', '.')} or {time.replace(',', '')}"
-        raise DataError(f"{path}:{number}: the time {time} may be {readings} seconds: write it as one of those")

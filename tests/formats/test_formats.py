@@ -60,7 +60,7 @@ def test_manifests_as_people_save_them(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"file,text\na.wav,one\n", "`path` column"),
+        (b"name,text\na.wav,one\n", "`path` column"),
         (b"path,text\na.wav,one, two\n", ":2: more cells"),
         (b'path,text\na.wav,"one\nb.wav,two\n', "quotes"),
         (b"path,text\n,one\n", ":2: the row has no `path`"),
@@ -195,7 +195,7 @@ def test_transcripts_as_people_and_htk_save_them(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("t.jsonl", '{"id": "u1", "transcript": "six"}', ":1: .*one `text`"),
+        ("t.jsonl", '{"id": "u1", "said": "six"}', ":1: .*one `text`"),
         ("t.csv", "id,text\nu1,six\nTotal\n", ":3: .*one `text`"),
         ("t.jsonl", '{"id": "u1", "text": "\\ud800"}', ":1: .*no character"),
         pytest.param("t.txt", "u1" + " six" * 260_000, "'u1' is longer than the limit", id="long"),
