@@ -13,7 +13,9 @@ def kaldi(*command):
 def validate_data_dir(folder):
     """Return the tables, as rows of fields."""
     tables = {}
-    for path in filter(os.path.isfile, folder.iterdir()):
+    for path in filter(os.path.isfile, folder.glob("[!.]*")):
+        if path.suffix == ".wav":
+            continue
         content = path.read_bytes()
         assert content.endswith(b"\n") and b"\r" not in content, path
         keys = [line.split()[0] for line in content.splitlines()]

@@ -1,19 +1,17 @@
 """An experiment's output: one Markdown page, with a CSV file for each table and a PNG for each figure."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mmf.errors import DataError, require
-from mmf.files.staging import staged_folder
+from mmf.errors import require
+from mmf.files.output import Output
 from mmf.files.storage import atomic_file, write_file
 from mmf.formats.tables import Row, to_csv, to_markdown
 
 _PAGE = "README.md"
 _SIGNATURE = "Written by `mmf run`"
-_LINK = re.compile(r"\]\(([^()/\\]+\.(?:csv|png))\)")
 
 
 class Report:
@@ -58,17 +56,7 @@ class Report:
 @contextmanager
 def drafted_report(folder: Path, title: str) -> Iterator[Report]:
     """It replaces an earlier report, with all that report's tables and figures, only if the block succeeds."""
-    if folder.is_file():
-        raise DataError(f"{folder}: is a file, and the report needs a folder")
-    if (page := _earlier_page(folder)) and _SIGNATURE not in page:
-        raise DataError(f"{folder / _PAGE}: is not a report and would be overwritten: choose another output folder")
-
-    def outdated(draft: Path) -> list[str]:
-        return [name for name in _LINK.findall(_earlier_page(folder)) if not (draft / name).exists()]
-
-    with staged_folder(folder, [_PAGE], outdated) as draft:
+    output = Output(folder, "report")
+    output.check([_PAGE])
+    with output.replacing() as draft:
         yield Report(folder, title, draft)
-
-
-def _earlier_page(folder: Path) -> str:
-    return (folder / _PAGE).read_text("utf-8", "replace") if (folder / _PAGE).is_file() else ""

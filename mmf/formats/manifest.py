@@ -144,8 +144,10 @@ def _audio_folder(rows: list[tuple[int, dict[str, Any]]], manifest: Path) -> Pat
     return next((each for each in folders if any(os.path.isfile(each / name) for name in names)), folders[0])  # noqa: PTH113
 
 
-def write_manifest(path: Path, utterances: Sequence[Utterance], originals: Mapping[str, Row] | None = None) -> None:
-    """The suffix picks the form. Audio paths are written relative to the manifest.
+def write_manifest(
+    path: Path, utterances: Sequence[Utterance], originals: Mapping[str, Row] | None = None, folder: Path | None = None
+) -> None:
+    """The suffix picks the form. Paths are relative to the manifest, or to the `folder` that it will move to.
 
     An utterance that has a row in `originals` keeps it whole: only a missing id and a relative path change.
     """
@@ -154,7 +156,7 @@ def write_manifest(path: Path, utterances: Sequence[Utterance], originals: Mappi
     for each in utterances:
         if each.piped:
             raise DataError(f"{path}: a manifest cannot hold the command of {each.id}: write a Kaldi directory")
-        relative = Path(os.path.relpath(Path(each.path).resolve(), path.parent.resolve())).as_posix()
+        relative = Path(os.path.relpath(Path(each.path).resolve(), (folder or path.parent).resolve())).as_posix()
         values = (each.id, relative, each.text, each.speaker, each.channel, each.start or None, each.end)
         row = {name: value for name, value in zip(_COLUMNS, values, strict=True) if value is not None}
         if each.id in originals:

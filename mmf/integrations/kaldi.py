@@ -1,19 +1,21 @@
 """Data directories that Kaldi's programs can read and that its `validate_data_dir.sh` accepts."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import wave
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from mmf.audio import write_wav
+from mmf.audio import Source, write_wav
 from mmf.database import Condition
 from mmf.errors import DataError
-from mmf.formats.kaldi import check_key, is_kaldi, read_table, write_directory, write_table
+from mmf.formats.kaldi import TABLES, WAV_SCP, check_key, is_kaldi, read_table, write_directory, write_table
 from mmf.formats.outputs import output_path
 from mmf.formats.utterance import Utterance, as_id
+from mmf.units import Samples, Seconds
 
 MULTI_STYLE = "multi-style"
 AUDIO_FOLDER = "wav"
@@ -22,6 +24,8 @@ ORIGINAL_SPEAKERS, PARTIAL_TEXT = "utt2spk.original", "text.partial"
 _UTTERANCE_TABLES = ("feats.scp", "vad.scp", "utt2dur", "utt2num_frames", "utt2lang", "utt2uniq", "utt2warp")
 _SPEAKER_TABLES = ("cmvn.scp", "spk2gender", "spk2warp")
 _RECORDING_TABLES = ("reco2dur", "reco2file_and_channel")
+ALL_TABLES = (*TABLES, ORIGINAL_SPEAKERS, PARTIAL_TEXT, *_UTTERANCE_TABLES, *_SPEAKER_TABLES, *_RECORDING_TABLES)
+_MOST_TAG_BYTES = 4096  # any more after the samples may be audio that a wrong header hides
 _NOT_A_FILE_NAME = re.compile(r"([|\s\]]|:\d+)$")  # Kaldi sees a command, a range or an offset
 
 Tables = Mapping[str, Mapping[str, str]]
@@ -32,16 +36,55 @@ def model_name(condition: Condition | None) -> str:
     return re.sub(r"[\s/\\]", "_", str(condition)) if condition else MULTI_STYLE
 
 
-def make_readable(utterance: Utterance, scratch: Path, out: Path) -> Utterance:
-    """Kaldi reads only 16-bit WAV, and one channel. Other audio is copied into `scratch`, which will become `out`."""
+def make_readable(utterance: Utterance, source: Source, folder: Path) -> Utterance:
+    """Kaldi reads only 16-bit WAV, and one channel. Other audio is copied from the opened `source` into `folder`."""
     check_key(utterance.id)
-    if utterance.piped or _kaldi_reads(utterance.path):
+    if source.channels > 1 or utterance.channel is not None:  # its scripts allow no channel in `segments`
+        return write_readable_copy(utterance, source, folder)
+    if utterance.piped:
         return utterance
-    source = utterance.open()
-    gain = np.float32(1 / max(1, *(np.abs(block).max(initial=0) for block in source.mono_blocks())))
-    blocks = (block * gain for block in source.mono_blocks())
-    write_wav(output_path(scratch / AUDIO_FOLDER, utterance), blocks, source.sample_rate)
-    return Utterance(utterance.id, str(output_path(out / AUDIO_FOLDER, utterance)), utterance.text, utterance.speaker)
+    if (seconds := seconds_for_kaldi(utterance.path)) is None:
+        return write_readable_copy(utterance, source, folder)
+    return replace(utterance, end=seconds) if (utterance.end or 0) > seconds else utterance
+
+
+def write_readable_copy(utterance: Utterance, source: Source, folder: Path) -> Utterance:
+    def measured() -> Iterator[Samples]:
+        nonlocal peak
+        for block in source.mono_blocks():
+            peak = max(peak, float(np.abs(block).max(initial=0)))
+            yield block
+
+    path, peak = output_path(folder / AUDIO_FOLDER, utterance), 0.0
+    write_wav(path, measured(), source.sample_rate)
+    if peak > 1:
+        write_wav(path, (block / peak for block in source.mono_blocks()), source.sample_rate)
+    return Utterance(utterance.id, str(path), utterance.text, utterance.speaker)
+
+
+def seconds_for_kaldi(path: str) -> Seconds | None:
+    """None unless Kaldi takes the name for a file's, and that is 16-bit WAV of the length that its header gives."""
+    if not path.isprintable() or _NOT_A_FILE_NAME.search(path) or not os.path.isfile(path):  # noqa: PTH113
+        return None
+    try:
+        with Path(path).open("rb") as file, wave.open(file) as sound:
+            after = os.fstat(file.fileno()).st_size - file.tell() - 2 * sound.getnchannels() * sound.getnframes()
+            whole = sound.getsampwidth() == 2 and sound.getnframes() and 0 <= after < _MOST_TAG_BYTES
+            return round(sound.getnframes() / sound.getframerate(), 6) if whole else None
+    except (wave.Error, EOFError, RuntimeError):
+        return None
+
+
+def read_valid_directory(folder: Path) -> list[Utterance]:
+    """The ids, transcripts and speakers that `write_valid_directory` was given."""
+    texts, speakers = (
+        next((read_table(folder / name) for name in names if (folder / name).exists()), {})
+        for names in ((PARTIAL_TEXT, "text"), (ORIGINAL_SPEAKERS, "utt2spk"))
+    )
+    return [
+        Utterance(key, path, texts.get(key), None if speakers.get(key) == key else speakers.get(key))
+        for key, path in read_table(folder / WAV_SCP).items()
+    ]
 
 
 def read_side_tables(inputs: Iterable[Path]) -> Tables:
@@ -56,8 +99,13 @@ def read_side_tables(inputs: Iterable[Path]) -> Tables:
     return tables
 
 
-def write_valid_directory(folder: Path, utterances: Sequence[Utterance], side_tables: Tables) -> list[str]:
-    """Keep every utterance id, and return notes on what else had to change."""
+def write_valid_directory(
+    folder: Path, utterances: Sequence[Utterance], side_tables: Tables, move: tuple[Path, Path] | None = None
+) -> list[str]:
+    """Keep every utterance id, and return notes on what else had to change.
+
+    `move` is a scratch folder that holds some of the audio, and the folder that it will become.
+    """
     utterances, notes = _distinct_recordings(sorted(utterances, key=lambda each: each.id)), []
     speakers = [as_id(each.speaker or each.id) for each in utterances]
     if speakers != sorted(speakers):
@@ -71,7 +119,7 @@ def write_valid_directory(folder: Path, utterances: Sequence[Utterance], side_ta
         notes.append("Kaldi needs a transcript for all utterances or none, so the transcripts are in text.partial")
     if any(each.start or each.end is not None or each.recording for each in utterances):  # no end of -1 is valid
         utterances = [replace(each, end=each.end or _end(each)) for each in utterances]
-    write_directory(folder, utterances)
+    write_directory(folder, [_moved(each, *move) for each in utterances] if move else utterances)
     for names, keys in (
         (_UTTERANCE_TABLES, {each.id for each in utterances}),
         (_SPEAKER_TABLES, {as_id(each.speaker or each.id) for each in utterances}),
@@ -89,19 +137,16 @@ def check_model_names(conditions: Iterable[Condition]) -> None:
         raise DataError(f"two models would share the folder {repeated[0]}: rename a noise")
 
 
+def _moved(utterance: Utterance, scratch: Path, out: Path) -> Utterance:
+    rest = utterance.path.removeprefix(f"{scratch}{os.sep}")
+    return utterance if rest == utterance.path else replace(utterance, path=str(out / rest))
+
+
 def _end(utterance: Utterance) -> float:
+    if not utterance.piped and (seconds := seconds_for_kaldi(utterance.path)):
+        return seconds
     source = utterance.open()
     return round(utterance.start + sum(map(len, source.blocks())) / source.sample_rate, 6)
-
-
-def _kaldi_reads(path: str) -> bool:
-    if not path.isprintable() or _NOT_A_FILE_NAME.search(path):
-        return False
-    try:
-        info = soundfile.info(path)
-    except (soundfile.SoundFileError, TypeError):  # headerless audio
-        return False
-    return info.format in ("WAV", "WAVEX") and info.subtype == "PCM_16" and info.channels == 1
 
 
 def _distinct_recordings(utterances: Sequence[Utterance]) -> list[Utterance]:

@@ -1,6 +1,7 @@
 """`mmf analyze`: each recording's noise, SNRs and model set."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,8 @@ from mmf.audio import Source
 from mmf.audio.metering import MeteredSource
 from mmf.audio.pieces import split_evenly
 from mmf.errors import SettingError, require
-from mmf.formats.outputs import output_path
+from mmf.files.output import Output
+from mmf.formats.outputs import output_names, output_path
 from mmf.formats.results import rounded
 from mmf.formats.tables import Row
 from mmf.formats.utterance import Utterance
@@ -30,11 +32,21 @@ class AnalyzeSettings(FrontEndSettings):
 
 def analyze(batch: Batch, settings: AnalyzeSettings) -> Iterator[Row]:
     """Yield the rows of the command's table, in the order of the utterances."""
-    front_end, plot = Shared(settings), settings.plot
-    if plot:
-        _check_plot(plot, len(batch.utterances))
-    for _, rows in batch.map(partial(_analyze_one, front_end, settings.window, plot and plot.absolute()), "Analysing"):
-        yield from rows
+    front_end = Shared(settings)
+    with _pictures(batch, settings.plot) if settings.plot else nullcontext() as plot:
+        for _, rows in batch.map(partial(_analyze_one, front_end, settings.window, plot), "Analysing"):
+            yield from rows
+
+
+@contextmanager
+def _pictures(batch: Batch, plot: Path) -> Iterator[Path]:
+    """Yield the scratch path that stands for `plot`."""
+    _check_plot(plot, len(batch.utterances))
+    lone = plot.suffix.lower() in PICTURE_SUFFIXES
+    output = Output(plot.parent if lone else plot, "pictures", batch.files)
+    output.check([plot.name] if lone else output_names(batch.utterances, ".png"))
+    with output.adding() as scratch:
+        yield scratch / plot.name if lone else scratch
 
 
 def _check_plot(plot: Path, recordings: int) -> None:
@@ -57,7 +69,7 @@ def _analyze_one(
         rows = [{**names, "start": start, **_measure(front_end, part)} for start, part in split_evenly(source, window)]
     if plot:
         if plot.suffix.lower() not in PICTURE_SUFFIXES:
-            plot = output_path(plot, utterance).with_suffix(".png")
+            plot = output_path(plot, utterance, ".png")
         seconds = rows[-1].get("start", 0) + rows[-1]["seconds"]
         draw_overview(plot, utterance.id, survey(front_end, source, seconds, window))
     return rows

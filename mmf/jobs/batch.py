@@ -12,7 +12,7 @@ from typing import TypeVar
 from mmf.errors import AudioError, DataError
 from mmf.files.storage import PathLike
 from mmf.formats.inputs import check_unique, on_channel, read_input
-from mmf.formats.outputs import write_copies
+from mmf.formats.kaldi import WAV_SCP
 from mmf.formats.utterance import Utterance
 from mmf.runtime.compiled import start_without_blas
 from mmf.runtime.parallel import Workers
@@ -69,17 +69,11 @@ class Batch:
             else:
                 yield utterance, outcome
 
-    def write_copies(self, task: Callable[[Path, Utterance], None], description: str, out: Path) -> list[Utterance]:
-        """`task` writes an utterance's audio into the scratch folder that it is given, on its way to `out`."""
-
-        def write(scratch: Path) -> list[Utterance]:
-            written = [utterance for utterance, _ in self.map(partial(task, scratch), description)]
-            for key in sorted({each.id for each in self.utterances} - {each.id for each in written}):
-                if os.path.isfile(earlier := f"{out}/{key}.wav"):  # noqa: PTH113 (Path's raises on a long name)
-                    _log.warning("%s: is left from an earlier run", earlier)
-            return written
-
-        return write_copies(out, self.inputs, write)
+    @property
+    def files(self) -> list[Path | str]:
+        """All that the batch reads, which no output may replace."""
+        listings = [path / WAV_SCP for path in self.inputs]
+        return [*self.inputs, *listings, *{each.path for each in self.utterances if not each.piped}]
 
     def _fail(self, error: AudioError | DataError) -> None:
         _log.warning("%s", error)

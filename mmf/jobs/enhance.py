@@ -10,9 +10,10 @@ from typing import TypeAlias
 from mmf.audio import Source, write_wav
 from mmf.enhancement import EnhancerModel, Settings, enhance_blocks
 from mmf.errors import SettingError, check_choice
-from mmf.formats.outputs import check_output_folder, output_path
+from mmf.formats.outputs import output_path
 from mmf.formats.utterance import Utterance
 from mmf.jobs.batch import Batch
+from mmf.jobs.copies import write_copies
 from mmf.jobs.shared import Shared
 from mmf.units import Decibels, Samples
 
@@ -49,9 +50,7 @@ class EnhanceSettings:
 
 def enhance(batch: Batch, settings: EnhanceSettings, out: Path) -> list[Utterance]:
     """Write `out/id.wav`, and return the copies."""
-    process = Shared(settings)
-    check_output_folder(out, batch.inputs, batch.utterances)
-    return batch.write_copies(partial(_enhance_one, process, _SUBTYPES[settings.depth]), "Enhancing", out)
+    return write_copies(batch, partial(_enhance_one, Shared(settings), _SUBTYPES[settings.depth]), "Enhancing", out)
 
 
 class _BeyondFullScale(Exception):

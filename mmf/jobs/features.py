@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 from mmf.audio import Source
 from mmf.errors import DataError, SettingError, check_choice
 from mmf.features.kaldi import KaldiOptions, compute_mfcc
+from mmf.files.output import new_folder
 from mmf.files.storage import write_file
 from mmf.formats.archives import FEATS_SCP, HTK_SUFFIXES, read_features, write_features
-from mmf.formats.folders import atomic_folder
 from mmf.formats.htk import write_htk
 from mmf.formats.kaldi import check_key, is_kaldi, write_table
 from mmf.formats.kaldi_config import read_mfcc_config
@@ -67,7 +67,7 @@ def export_features(batch: Batch, settings: ExportSettings, out: Path) -> dict[s
     stored = [path for path in batch.inputs if _holds_features(path)]
     if stored and (settings.kind or settings.config or len(stored) < len(batch.inputs)):
         raise SettingError(f"{stored[0]}: holds features, which are converted alone: no audio, --kind or --config")
-    with atomic_folder(out) as scratch:
+    with new_folder(out) as scratch:
         if stored:
             matrices = (each for path in stored for each in read_features(path, batch.allow_pipes))
             frames = _write(scratch, out.resolve(), matrices, settings.form, _STORED_PERIOD)
@@ -124,4 +124,4 @@ def _write(scratch: Path, out: Path, matrices: Matrices, form: str, period: Seco
 
 
 def _htk_name(key: str) -> Path:
-    return output_path(Path(), Utterance(key, key)).with_name(f"{key.rpartition('/')[2]}.htk")
+    return output_path(Path(), Utterance(key, key), ".htk")

@@ -7,12 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from mmf.errors import DataError, SettingError
-from mmf.files.staging import JOURNAL, staged_folder
-from mmf.formats.kaldi import TABLES, WAV_SCP
+from mmf.files.output import Output, visible_files
 from mmf.formats.manifest import MANIFEST_SUFFIXES, whole_rows, write_manifest
 from mmf.formats.tables import Row
 from mmf.formats.utterance import Utterance
-from mmf.integrations.kaldi import ORIGINAL_SPEAKERS, PARTIAL_TEXT, write_valid_directory
+from mmf.integrations.kaldi import (
+    make_readable,
+    read_side_tables,
+    write_valid_directory,
+)
 from mmf.jobs.batch import Batch
 from mmf.jobs.shared import Shared
 from mmf.snr import Estimator, estimate_snr, load_estimator
@@ -36,18 +39,22 @@ def filter_utterances(batch: Batch, settings: FilterSettings, out: Path) -> list
     """List the utterances that pass in the manifest or Kaldi directory `out`, and return them."""
     lowest, highest = _limits(settings.min_snr, settings.max_snr)
     estimator, as_manifest = Shared(settings), out.suffix.lower() in MANIFEST_SUFFIXES
-    _check_output(out, as_manifest, batch.inputs, batch.utterances)
-    measured = list(batch.map(partial(_snr, estimator, settings.measure), "Estimating"))
-    kept = [utterance for utterance, snr in measured if snr is not None and lowest <= snr <= highest]
-    if measured:  # if nothing could be read, an earlier result stays
+    _check_output(out, as_manifest, batch.utterances)
+    output = Output(out.parent, out.name, batch.files) if as_manifest else Output(out, "filter", batch.files)
+    output.check([out.name] if as_manifest else visible_files(out))
+    with output.replacing() as scratch:
+        task = partial(_judge, estimator, settings.measure, lowest, highest, None if as_manifest else scratch)
+        judged = [outcome for _, outcome in batch.map(task, "Estimating")]
+        if not judged:  # if nothing could be read, an earlier result stays
+            return []
+        kept = [utterance for utterance, _ in judged if utterance]
         if as_manifest:
-            write_manifest(out, kept, _original_rows(batch))
+            write_manifest(scratch / out.name, kept, _original_rows(batch), out.parent)
         else:
-            _write_kaldi(out, kept)
-        speechless = sum(snr is None for _, snr in measured)
-        _log.info(
-            "kept %d of %d utterances in %s (%d had no speech)", len(kept), len(batch.utterances), out, speechless
-        )
+            for note in write_valid_directory(scratch, kept, read_side_tables(batch.inputs), (scratch, out.resolve())):
+                _log.warning("%s: %s", out, note)
+    speechless = sum(snr is None for _, snr in judged)
+    _log.info(f"kept {len(kept)} of {len(batch.utterances)} utterances in {out} ({speechless} had no speech)")
     return kept
 
 
@@ -56,18 +63,13 @@ def _original_rows(batch: Batch) -> dict[str, Row]:
     return {key: row for path in manifests for key, row in whole_rows(path).items()}
 
 
-def _snr(estimator: Shared[Estimator], measure: str, utterance: Utterance) -> Decibels | None:
-    return getattr(estimate_snr(utterance.open(), estimator=estimator.get()), measure)
-
-
-def _write_kaldi(out: Path, utterances: list[Utterance]) -> None:
-    with staged_folder(out, [WAV_SCP], lambda new: [name for name in _tables() if not (new / name).exists()]) as new:
-        for note in write_valid_directory(new, utterances, {}):
-            _log.warning("%s: %s", out, note)
-
-
-def _tables() -> set[str]:
-    return {*TABLES, ORIGINAL_SPEAKERS, PARTIAL_TEXT}
+def _judge(
+    estimator: Shared[Estimator], measure: str, lowest: float, highest: float, folder: Path | None, utterance: Utterance
+) -> tuple[Utterance | None, Decibels | None]:
+    snr = getattr(estimate_snr(source := utterance.open(), estimator=estimator.get()), measure)
+    if snr is None or not lowest <= snr <= highest:
+        return None, snr
+    return make_readable(utterance, source, folder) if folder else utterance, snr
 
 
 def _limits(min_snr: float | None, max_snr: float | None) -> tuple[float, float]:
@@ -79,10 +81,8 @@ def _limits(min_snr: float | None, max_snr: float | None) -> tuple[float, float]
     return lowest, highest
 
 
-def _check_output(out: Path, as_manifest: bool, inputs: list[Path], utterances: list[Utterance]) -> None:
-    """Refuse, before any work, a place where writing would fail or destroy something else."""
-    if {out.resolve(), (out / "wav.scp").resolve()} & {path.resolve() for path in inputs}:
-        raise DataError(f"{out}: is an input and would be overwritten: choose another output")
+def _check_output(out: Path, as_manifest: bool, utterances: list[Utterance]) -> None:
+    """Refuse, before any work, a place where writing would fail."""
     if as_manifest:
         if out.is_dir():
             raise DataError(f"{out}: is a folder, and its suffix asks for a manifest")
@@ -90,5 +90,3 @@ def _check_output(out: Path, as_manifest: bool, inputs: list[Path], utterances: 
             raise DataError(f"{out}: a manifest cannot hold the commands of a wav.scp: write a Kaldi directory")
     elif out.is_file() or (out.suffix[1:].isalpha() and not out.exists()):
         raise DataError(f"{out}: is a file's name: give a folder, or a manifest ending in .csv, .tsv or .jsonl")
-    elif out.is_dir() and {path.name for path in out.glob("[!.]*")} - _tables() - {JOURNAL}:
-        raise DataError(f"{out}: holds more than an earlier result: choose a new or empty folder")

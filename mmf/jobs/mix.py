@@ -10,14 +10,15 @@ from mmf.audio import AudioFile, Noise, Speech, add_noise, write_wav
 from mmf.audio.mixing import check_snr
 from mmf.database import DEFAULT_SNRS_DB, Condition
 from mmf.errors import SettingError
-from mmf.formats.folders import atomic_folder
+from mmf.files.output import new_folder
 from mmf.formats.inputs import read_noise_types
 from mmf.formats.kaldi import check_key
-from mmf.formats.outputs import check_output_folder, output_path
+from mmf.formats.outputs import output_path
 from mmf.formats.utterance import Utterance
 from mmf.integrations.kaldi import check_model_names
 from mmf.integrations.kaldi_training import Copy, plan_copies, write_training_directories
 from mmf.jobs.batch import Batch
+from mmf.jobs.copies import write_copies
 from mmf.jobs.shared import Shared
 from mmf.runtime.seeds import seeded
 from mmf.units import Decibels, Hertz
@@ -67,13 +68,13 @@ def mix(batch: Batch, settings: MixSettings, out: Path) -> list[Path]:
         return _mix_for_models(batch, noises, snrs_db or list(DEFAULT_SNRS_DB), settings.seed, out)
     if not snrs_db:
         raise SettingError("one noise recording needs --snr")
-    check_output_folder(out, [*batch.inputs, settings.noise], batch.utterances)
-    return [out] if batch.write_copies(partial(_mix_one, noises, snrs_db[0], settings.seed), "Mixing", out) else []
+    task = partial(_mix_one, noises, snrs_db[0], settings.seed)
+    return [out] if write_copies(batch, task, "Mixing", out, [settings.noise]) else []
 
 
 def _mix_for_models(batch: Batch, noises: Shared[_Noises], snrs_db: list[Decibels], seed: int, out: Path) -> list[Path]:
     check_model_names(Condition(name, snr_db) for name in noises.get().types for snr_db in snrs_db)
-    with atomic_folder(out) as scratch:
+    with new_folder(out) as scratch:
         made = list(batch.map(partial(_mix_copies, noises, snrs_db, seed, scratch), "Mixing"))
         return [out / model for model in write_training_directories(scratch, out.resolve(), made)]
 

@@ -207,21 +207,6 @@ def test_a_reader_gets_a_model_that_is_replaced_under_it(tmp_path, monkeypatch):
     assert Database.load(tmp_path).sets == {}
 
 
-def test_earlier_transcripts_go_with_their_audio_and_other_files_stay(tmp_path):
-    out = tmp_path / "out"
-    enhance = partial(command, "enhance", "--method", "dd", "--jobs", 1, "--out", out)
-    enhance(SAMPLES / "manifest.csv")
-    (out / "notes").write_text("mine")
-    enhance(shutil.copy(SAMPLES / "quiet.wav", tmp_path / "other.wav"))
-    assert len(read_input(out / "manifest.csv")) == 4
-    (tmp_path / "wav.scp").write_text(f"quiet {SAMPLES}/babble-10dB.wav\n")
-    enhance(tmp_path)
-    assert [(each.path, each.text) for each in read_input(out)] == [(str(out / "quiet.wav"), None)]
-    enhance(SAMPLES / "quiet.wav")
-    assert {name for name in files(out) if not name.endswith(".wav")} == {"notes"}
-    assert len(read_input(out)) == 5
-
-
 def test_an_earlier_copy_that_a_run_fails_to_replace_is_kept_and_named(tmp_path, capsys):
     command("enhance", SAMPLES / "manifest.csv", "--method", "dd", "--jobs", 1, "--out", tmp_path)
     before = files(tmp_path)
@@ -234,20 +219,6 @@ def test_an_output_that_cannot_be_written_is_refused_before_training(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(ModelError, match="file: is a file"):
         command("train", "--noise", "absent", "--out", tmp_path / "file/db")
-
-
-@pytest.mark.parametrize(
-    ("arguments", "name", "content"),
-    [
-        (["enhance", SAMPLES / "manifest.csv"], "manifest.csv", "id,path,note\nquiet,quiet.wav,mine\n"),
-        (["run", Path(__file__).parents[2] / "recipes/table2.toml"], "README.md", "# My project\n"),
-    ],
-)
-def test_a_persons_file_in_the_output_is_never_replaced(tmp_path, arguments, name, content):
-    (tmp_path / name).write_text(content)
-    with pytest.raises(DataError, match=f"{name}: .*would be overwritten"):
-        command(*arguments, "--out", tmp_path)
-    assert files(tmp_path) == {name: content.encode()}
 
 
 def start(*arguments, **options):

@@ -16,7 +16,7 @@ from mmf.experiments.recipe import read_recipe
 from mmf.formats.inputs import check_unique, read_input, read_noise_types, read_training_data
 from mmf.formats.kaldi import write_directory
 from mmf.formats.manifest import read_manifest, write_manifest
-from mmf.formats.outputs import check_output_folder, output_path
+from mmf.formats.outputs import output_names, output_path
 from mmf.formats.tables import to_csv, to_latex
 from mmf.formats.text import read_text
 from mmf.formats.transcripts import read_transcripts
@@ -226,7 +226,7 @@ def test_both_spellings_of_an_accent_are_one_word(tmp_path):
 
 def test_ids_must_name_files_of_their_own(tmp_path):
     with pytest.raises(DataError, match="name one file"):
-        check_output_folder(tmp_path, [], [Utterance("a/b", "1.wav"), Utterance("a//b", "2.wav")])
+        output_names([Utterance("a/b", "1.wav"), Utterance("a//b", "2.wav")])
     with pytest.raises(DataError, match="too long"):
         output_path(tmp_path, Utterance("é" * 130, "1.wav"))
 
@@ -268,7 +268,7 @@ def test_damaged_lists_are_refused_or_can_be_written_again(tmp_path, name, edits
     try:
         if name.startswith("m."):
             utterances = read_input(tmp_path / name)
-            check_output_folder(tmp_path / "out", [tmp_path / name], utterances)
+            output_names(utterances)
             write_manifest(tmp_path / "again.jsonl", utterances)
             assert [each.text for each in read_input(tmp_path / "again.jsonl")] == [each.text for each in utterances]
         assert json.dumps(read_transcripts(tmp_path / name).texts, ensure_ascii=False).encode()

@@ -17,7 +17,7 @@ from mmf.errors import DataError, MmfError
 from mmf.experiments.digits.data_stages import save_examples
 from mmf.experiments.kaldi_routing import data, models
 from mmf.experiments.recipe import read_recipe
-from mmf.formats.folders import atomic_folder
+from mmf.files.output import new_folder
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import read_table, write_directory
 from mmf.formats.utterance import Utterance
@@ -118,14 +118,14 @@ def test_any_utterances_make_a_valid_directory(validate_data_dir, tmp_path_facto
 
 
 def test_a_folder_appears_whole_or_not_at_all(tmp_path):
-    script = "with mmf.formats.folders.atomic_folder(pathlib.Path(sys.argv[1])) as s: (s / 'a').touch(); os._exit(9)"
+    script = "with mmf.files.output.new_folder(pathlib.Path(sys.argv[1])) as s: (s / 'a').touch(); os._exit(9)"
     killed = subprocess.run(
-        [sys.executable, "-c", f"import mmf.formats.folders, os, pathlib, sys\n{script}", tmp_path / "o"]
+        [sys.executable, "-c", f"import mmf.files.output, os, pathlib, sys\n{script}", tmp_path / "o"]
     )
     assert killed.returncode == 9 and not (tmp_path / "o").exists()
-    with pytest.raises(DataError, match="not empty"), atomic_folder(tmp_path / "o") as slower:
+    with pytest.raises(DataError, match="not empty"), new_folder(tmp_path / "o") as slower:
         (slower / "slower").touch()
-        with atomic_folder(tmp_path / "o") as faster:
+        with new_folder(tmp_path / "o") as faster:
             (faster / "faster").touch()
     assert [each.name for each in (tmp_path / "o").iterdir()] == ["faster"] and not slower.exists()
 

@@ -32,7 +32,7 @@ def test_a_manifest_is_enhanced_with_its_transcripts_and_bad_files_are_named(cli
     done = cli("enhance", tmp_path / "list.csv", "--out", tmp_path / "out", status=1)
     for line, name in zip(done.stderr.splitlines(), ("empty.wav", "text.wav", "nan.wav"), strict=True):
         assert name in line
-    manifest, audio = sorted((tmp_path / "out").iterdir())
+    manifest, audio = sorted((tmp_path / "out").glob("[!.]*"))
     assert [row["text"] for row in csv.DictReader(manifest.read_text().splitlines())] == ["one two"]
     samples, rate = soundfile.read(audio)
     assert (audio.name, rate, soundfile.info(audio).subtype) == ("stereo.wav", 44100, "PCM_16")

@@ -113,9 +113,10 @@ def test_bad_files_are_named_and_the_rest_are_kept(cli, data):
 
 
 def test_an_earlier_result_survives_a_run_that_reads_nothing(data):
-    (data / "kept.csv").write_text("earlier")
+    run(data / "all.csv", "--min-snr", 5, "--out", data / "kept.csv")
+    earlier = (data / "kept.csv").read_text()
     assert run(data / "typo.wav", "--min-snr", 5, "--out", data / "kept.csv").exit_code == 1
-    assert (data / "kept.csv").read_text() == "earlier"
+    assert (data / "kept.csv").read_text() == earlier
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_an_earlier_result_survives_a_run_that_reads_nothing(data):
         ("all.csv", "all.csv", ["--min-snr", 5], "is an input"),
         ("kaldi", "kaldi", ["--min-snr", 5], "is an input"),
         ("kaldi/wav.scp", "kaldi", ["--min-snr", 5], "is an input"),
-        ("all.csv", "audio", ["--min-snr", 5], "holds more than an earlier result"),
+        ("all.csv", "audio", ["--min-snr", 5], "would be overwritten"),
         ("all.csv", "all.wav", ["--min-snr", 5], "is a file"),
         ("all.csv", "kept.txt", ["--min-snr", 5], "a manifest ending in"),
         ("all.csv", "kept.csv", [], "give a limit"),
