@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from mmf.errors import MmfError as MmfError
     from mmf.formats.phrases import read_phrases as read_phrases
     from mmf.frontend import FrontEnd as FrontEnd
-    from mmf.recognition.grammar import Grammar as Grammar
+    from mmf.lexicon import Lexicon as Lexicon
+    from mmf.recognition.grammars import Grammar as Grammar
     from mmf.recognition.recognizer import Recognizer as Recognizer
     from mmf.router import Router as Router
     from mmf.scoring import score as score
@@ -24,7 +25,8 @@ _HOMES = {
     "Condition": "database",
     "Database": "database",
     "FrontEnd": "frontend",
-    "Grammar": "recognition.grammar",
+    "Grammar": "recognition.grammars",
+    "Lexicon": "lexicon",
     "MmfError": "errors",
     "Recognizer": "recognition.recognizer",
     "Router": "router",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mmf.errors import SettingError
 
 if TYPE_CHECKING:
-    from mmf.recognition.grammar import Grammar
+    from mmf.recognition.grammars import Grammar
     from mmf.recognition.recognizer import Recognizer
 
 
@@ -20,7 +20,7 @@ def grammar(
     words: str | None, length: tuple[int, int | None] | None, phrases: str | None, threshold: float | None
 ) -> "Grammar | None":
     """`phrases` has one a line."""
-    from mmf.recognition.grammar import DEFAULT_THRESHOLD, Grammar
+    from mmf.recognition.grammars import DEFAULT_THRESHOLD, Grammar
 
     if words is None and length is None and phrases is None:
         if threshold is not None:

@@ -17,7 +17,7 @@ from mmf.experiments.stages import Runner
 from mmf.formats.tables import Row
 from mmf.formats.utterance import Utterance
 from mmf.lexicon.words import split_words
-from mmf.recognition.grammar import Grammar
+from mmf.recognition.grammars import Grammar
 from mmf.recognition.recognizer import Recognizer
 from mmf.runtime.seeds import seeded
 from mmf.scoring import Score, score

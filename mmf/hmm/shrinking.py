@@ -154,7 +154,7 @@ def _merged(arcs: Arcs) -> Arcs:
 
 
 def _factored(arcs: Arcs) -> Arcs:
-    """Where a node has all of another's arcs, an empty arc to that one stands for them: options and repeats copy many."""
+    """Options and repeats leave a node with all of another's arcs. An empty arc to that one replaces them."""
     forks = {node: frozenset(leaving) for node, leaving in enumerate(arcs) if len(leaving) > 1}
     counts = Counter(chain.from_iterable(forks.values()))
     by_rarest_arc = defaultdict(list)

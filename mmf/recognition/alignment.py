@@ -9,7 +9,7 @@ from mmf.errors import DataError, naming
 from mmf.frontend import Environment
 from mmf.hmm import viterbi, word_sequence
 from mmf.lexicon.words import split_words
-from mmf.recognition.grammar import check_known
+from mmf.recognition.grammars import check_known
 from mmf.recognition.recognizer import Evidence, Recognizer, Result
 from mmf.recognition.words import ScoredFrames, Word
 from mmf.units import Seconds

@@ -12,7 +12,7 @@ from mmf.audio.stream import StreamBuffer
 from mmf.errors import SettingError
 from mmf.frontend import Environment
 from mmf.recognition.confidence import credible
-from mmf.recognition.grammar import LONGEST_UTTERANCE, Grammar
+from mmf.recognition.grammars import LONGEST_UTTERANCE, Grammar
 from mmf.recognition.recognizer import Recognizer, Result
 from mmf.recognition.spotting import Spotter, utterances
 from mmf.recognition.words import Word, confidences, texts

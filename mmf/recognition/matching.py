@@ -17,7 +17,7 @@ from mmf.errors import SettingError
 from mmf.hmm import Path, viterbi, word_loop, word_sequence
 from mmf.hmm.phrase_search import PhraseSearch
 from mmf.recognition.confidence import credible
-from mmf.recognition.grammar import Grammar, check_known
+from mmf.recognition.grammars import Grammar, check_known
 from mmf.recognition.recognizer import Evidence
 from mmf.recognition.words import ScoredFrames, Word, confidences
 from mmf.units import Decibels, Floats

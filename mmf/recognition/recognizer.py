@@ -14,7 +14,7 @@ from mmf.hmm import viterbi, word_loop
 from mmf.methods import StateScorer, StateScores, find_method
 from mmf.observation import Observation, observe
 from mmf.recognition.confidence import credible
-from mmf.recognition.grammar import LONGEST_UTTERANCE, Grammar
+from mmf.recognition.grammars import LONGEST_UTTERANCE, Grammar
 from mmf.recognition.words import ScoredFrames, Word, confidences
 from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
 
