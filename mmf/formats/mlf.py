@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from mmf.errors import DataError
 from mmf.formats.utterance import as_id
@@ -14,11 +16,48 @@ _TIMED = re.compile(r"\d+\s+\d+\s+(\S+)")
 _ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 
 
-def parse_mlf(lines: Iterable[tuple[int, str]], path: Path) -> list[tuple[int, str, str]]:
-    """The line number, id and words of each entry, without pauses, from the numbered lines after the header.
+class MlfEntry(NamedTuple):
+    line: int
+    id: str
+    text: str  # without pauses
+    pattern: str  # without its suffix
 
-    The id is the pattern without `*/` and its suffix. Of an absolute path only the base name counts, as in
-    HTK, unless base names repeat.
+
+class Patterns:
+    """Finds a file's entry as HTK does: the first pattern that matches, where `*` is any text and `?` any character."""
+
+    def __init__(self, patterns: Mapping[str, str]) -> None:
+        self._ids = list(patterns)
+        self._literal: dict[str, int] = {}
+        self._wild: list[tuple[int, str]] = []
+        for place, pattern in enumerate(patterns.values()):
+            if has_wildcards(pattern):
+                self._wild.append((place, pattern.replace("[", "[[]")))
+            else:
+                self._literal.setdefault(pattern, place)
+
+    def find(self, name: str) -> str | None:
+        """The id whose pattern matches `name`, which has no suffix."""
+        parts, beyond = name.split("/"), len(self._ids)
+        spellings = [name, *("/".join(["*", *parts[start:]]) for start in range(len(parts)))]
+        first = min(self._literal.get(each, beyond) for each in spellings)
+        for place, pattern in self._wild:
+            if place > first or fnmatchcase(name, pattern) or fnmatchcase(f"/{name}", pattern):
+                first = min(first, place)
+                break
+        return self._ids[first] if first < beyond else None
+
+
+def has_wildcards(pattern: str) -> bool:
+    """Beyond the usual `*/`, which only says that the folder does not matter."""
+    return "?" in pattern or "*" in pattern.removeprefix("*/")
+
+
+def parse_mlf(lines: Iterable[tuple[int, str]], path: Path) -> list[MlfEntry]:
+    """The entries in the numbered lines.
+
+    The id is the pattern without `*/` and its suffix. Of an absolute path only the base name counts,
+    unless base names repeat.
     """
     entries: list[tuple[int, PurePosixPath, list[str]]] = []
     inside = alternative = False
@@ -26,8 +65,8 @@ def parse_mlf(lines: Iterable[tuple[int, str]], path: Path) -> list[tuple[int, s
         if line.upper() == HEADER:  # files joined with cat
             continue
         if not inside:
-            name = PurePosixPath(line.strip('"').replace("\\", "/").removeprefix("*/"))
-            if line[0] != '"' or line[-1] != '"' or not name.stem:
+            name = PurePosixPath(line.strip('"').replace("\\", "/"))
+            if line[0] != '"' or line[-1] != '"' or line.count('"') > 2 or not name.stem:
                 raise DataError(f"{path}:{number}: expected a file name in quotes, got {line[:40]!r}")
             entries.append((number, name.parent / name.stem, []))
             inside, alternative = True, False
@@ -45,10 +84,11 @@ def parse_mlf(lines: Iterable[tuple[int, str]], path: Path) -> list[tuple[int, s
     if inside:
         raise DataError(f"{path}: truncated: its last entry has no closing full stop")
     repeats = max(Counter(name.name for _, name, _ in entries).values(), default=0) > 1
-    return [
-        (number, as_id(name.name if name.is_absolute() and not repeats else str(name).lstrip("/")), " ".join(words))
-        for number, name, words in entries
-    ]
+    return [MlfEntry(number, _id(name, repeats), " ".join(words), as_id(str(name))) for number, name, words in entries]
+
+
+def _id(name: PurePosixPath, repeats: bool) -> str:
+    return as_id(name.name if name.is_absolute() and not repeats else str(name).removeprefix("*/").lstrip("/"))
 
 
 def _unescaped(word: str) -> str:

@@ -14,16 +14,22 @@ _GROUPED_NUMBER_OR_COMMA = re.compile(r"((?<!\d)(?<!\d,)[1-9]\d{0,2}(?:,\d{3})+(
 _SIGN_OR_POINT = re.compile(r"-?\.?(?=\d)")
 
 
+def plain_spelling(text: str) -> str:
+    """In lower case and Unicode's form NFKC, with one kind of apostrophe and of hyphen."""
+    if text.isascii() and "`" not in text:
+        return text.lower()
+    text = unicodedata.normalize("NFKC", text.translate(_PLAIN_MARKS)).translate(_PLAIN_MARKS).replace("İ", "i")
+    return unicodedata.normalize("NFC", text.lower())
+
+
 def split_words(text: str) -> tuple[str, ...]:
-    """In lower case and Unicode's form NFKC, without any script's punctuation.
+    """In their plain spelling, without any script's punctuation.
 
     Marks that belong to a word stay: `o'clock`, `twenty-one`, `zoom_in`, `c++`, `-2.5`, `1,000`.
     """
-    if not text.isascii() or "`" in text:
-        text = unicodedata.normalize("NFKC", text.translate(_PLAIN_MARKS)).translate(_PLAIN_MARKS).replace("İ", "i")
-    text = text.lower()
+    text = plain_spelling(text)
     if not _NOT_ALPHANUMERIC.search(text):
-        return tuple(unicodedata.normalize("NFC", text).split())
+        return tuple(text.split())
     text = _GROUPED_NUMBER_OR_COMMA.sub(lambda found: found[1] or " ", text)
     text = _JOINERS_IN_A_ROW.sub(" ", _NOT_ALPHANUMERIC.sub(_unless_punctuation, text))
     return tuple(word for token in unicodedata.normalize("NFC", text).split() if (word := _trimmed(token)))

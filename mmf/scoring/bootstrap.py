@@ -35,15 +35,21 @@ def compare(
     system: Score, baseline: Score, speakers: Mapping[str, Hashable] | None = None, seed: int = 0
 ) -> Comparison:
     """Both must be scored against the same references, since each resample is shared."""
-    if [each[:2] for each in system.utterances] != [each[:2] for each in baseline.utterances]:
+    if _references(system) != _references(baseline):
         raise DataError("a paired test needs both systems scored against the same references")
-    (words, errors), (_, baseline_errors) = _counts(system, speakers), _counts(baseline, speakers)
-    differences = 100 * _resampled_ratios(errors - baseline_errors, words, np.random.default_rng(seed))
+    (words, errors), (baseline_words, baseline_errors) = _counts(system, speakers), _counts(baseline, speakers)
+    rng = np.random.default_rng(seed)
+    if np.array_equal(words, baseline_words):
+        differences = 100 * _resampled_ratios(errors - baseline_errors, words, rng)
+    else:  # the systems took readings of different lengths
+        sums = _resampled_sums([words, baseline_words, errors, baseline_errors], rng)
+        differences = 100 * np.subtract(*(sums[2:] / np.maximum(sums[:2], 1)))
     rarer_side = min(int((differences <= 0).sum()), int((differences >= 0).sum()))
+    rate, baseline_rate = system.errors / system.words, baseline.errors / baseline.words
     return Comparison(
-        100 * (system.errors - baseline.errors) / system.words,
+        100 * (rate - baseline_rate),
         _bounds(differences),
-        100 * (1 - system.errors / baseline.errors) if baseline.errors else None,
+        100 * (1 - rate / baseline_rate) if baseline.errors else None,
         min(1.0, 2 * (rarer_side + 1) / (len(differences) + 1)),
     )
 
@@ -62,6 +68,10 @@ def mean_interval(
     return _bounds(np.mean([each[:fewest] for each in means], axis=0))
 
 
+def _references(scored: Score) -> list[tuple[str, str]]:
+    return [(each.id, each.branches or each.reference) for each in scored.utterances]
+
+
 def _counts(scored: Score, speakers: Mapping[str, Hashable] | None) -> tuple[np.ndarray, np.ndarray]:
     if not scored.words:
         raise DataError("the references hold no words")
@@ -70,11 +80,18 @@ def _counts(scored: Score, speakers: Mapping[str, Hashable] | None) -> tuple[np.
 
 
 def _resampled_ratios(totals: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    # Units with equal counts are interchangeable, so drawing how many of each kind is the same and far quicker.
-    kinds, sizes = np.unique(counts + 1j * totals, return_counts=True)
-    resamples = max(min(_RESAMPLES, _MOST_DRAWS // (10 * len(kinds))), _FEWEST_RESAMPLES)
-    drawn = rng.multinomial(len(counts), sizes / len(counts), resamples)
-    return drawn @ kinds.imag / np.maximum(drawn @ kinds.real, 1)
+    drawn_counts, drawn_totals = _resampled_sums([counts, totals], rng)
+    return drawn_totals / np.maximum(drawn_counts, 1)
+
+
+def _resampled_sums(columns: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """(columns, resamples), where each column has a value for every unit."""
+    # Units with equal values are interchangeable, so drawing how many of each kind is the same and far quicker.
+    units = np.array(columns, float)[:, np.lexsort(columns[::-1])]
+    firsts = np.flatnonzero(np.diff(units, prepend=np.nan).any(axis=0))
+    count = units.shape[1]
+    resamples = max(min(_RESAMPLES, _MOST_DRAWS // (10 * len(firsts))), _FEWEST_RESAMPLES)
+    return units[:, firsts] @ rng.multinomial(count, np.diff(firsts, append=count) / count, resamples).T
 
 
 def _bounds(values: np.ndarray) -> tuple[float, float]:

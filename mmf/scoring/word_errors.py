@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import NamedTuple, TypeAlias, TypeVar
-from unicodedata import normalize
 
 from rapidfuzz.distance import Levenshtein
 
-from mmf.errors import DataError
+from mmf.errors import DataError, naming
+from mmf.lexicon.words import plain_spelling, split_words
+from mmf.scoring.branches import BranchingText
 
 Transcripts: TypeAlias = Mapping[str, str] | Sequence[str] | str
 Group = TypeVar("Group", bound=Hashable)
@@ -24,6 +25,7 @@ class ScoredUtterance(NamedTuple):
     substitutions: int
     deletions: int
     insertions: int
+    branches: str | None = None  # the reference as it was given, if `reference` is one of its readings
 
     @property
     def errors(self) -> int:
@@ -112,27 +114,42 @@ class Score:
         return f"Score({', '.join(f'{name}={value}' for name, value in self.summary().items())})"
 
 
-def score(references: Transcripts, hypotheses: Transcripts) -> Score:
-    """Score two mappings from id to text, two lists of texts, or two texts. Letter case does not count."""
+def score(
+    references: Transcripts, hypotheses: Transcripts, *, characters: bool = False, ignore_punctuation: bool = False
+) -> Score:
+    """Score two mappings from id to text, two lists of texts, or two texts. Letter case does not count.
+
+    With `characters`, each character but white space counts as a word, so that `wer` is the character error rate.
+    """
     if not isinstance(references, Mapping) or not isinstance(hypotheses, Mapping):
         references, hypotheses = _numbered(references, hypotheses)
     if unknown := hypotheses.keys() - references.keys():
         hypotheses = _with_reference_ids(hypotheses, references, unknown)
-    utterances = []
+    utterances, plain = [], partial(_plain, characters, ignore_punctuation)
     for key, reference in references.items():
-        reference, hypothesis = _plain(reference), _plain(hypotheses.get(key, ""))
+        hypothesis = hypotheses.get(key, "")
+        branches = reference if isinstance(reference, BranchingText) else None
+        if branches or isinstance(hypothesis, BranchingText):
+            from mmf.scoring.readings import closest_readings  # Numba is slow to import
+
+            with naming(key):
+                reference, hypothesis = closest_readings(reference, hypothesis, plain)
+        else:
+            reference, hypothesis = plain(reference), plain(hypothesis)
         words = reference.split()
         edits = [] if reference == hypothesis else Levenshtein.editops(words, hypothesis.split()).as_list()
         kinds = [edit[0] for edit in edits]
         counts = kinds.count("replace"), kinds.count("delete"), kinds.count("insert")
         utterances.append(
-            ScoredUtterance(key, reference, hypothesis if key in hypotheses else None, len(words), *counts)
+            ScoredUtterance(key, reference, hypothesis if key in hypotheses else None, len(words), *counts, branches)
         )
     return Score(utterances)
 
 
-def _plain(text: str) -> str:
-    return normalize("NFC", text.casefold()).strip()
+def _plain(characters: bool, ignore_punctuation: bool, text: str) -> str:
+    # Folding makes "ß" equal its capitals, "SS".
+    text = (" ".join(split_words(text)) if ignore_punctuation else plain_spelling(text)).casefold()
+    return " ".join("".join(text.split())) if characters else text.strip()
 
 
 def _numbered(references: Transcripts, hypotheses: Transcripts) -> tuple[dict[str, str], dict[str, str]]:

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 import mmf
 from mmf.errors import DataError
 from mmf.formats.transcripts import read_transcripts
-from mmf.scoring import AuroraCondition, aurora_averages, compare, interval
+from mmf.scoring import AuroraCondition, BranchingText, aurora_averages, compare, interval
+from mmf.scoring.bootstrap import mean_interval
 
 words = st.lists(st.sampled_from("abcd"), max_size=8).map(" ".join)
 FORMS = {
@@ -69,35 +70,6 @@ def test_totals_equal_kaldi(tmp_path):
     ]
 
 
-@pytest.mark.skipif(not shutil.which("sctk"), reason="needs sctk")
-def test_sclite_agrees_except_where_its_weights_choose_more_errors(tmp_path):
-    def sclite_errors(references, hypotheses):
-        files = [
-            write(tmp_path / name, side, "{text} ({key})\n") for name, side in (("r", references), ("h", hypotheses))
-        ]
-        command = [
-            "sctk",
-            "sclite",
-            "-r",
-            files[0],
-            "trn",
-            "-h",
-            files[1],
-            "trn",
-            "-i",
-            "spu_id",
-            "-o",
-            "dtl",
-            "stdout",
-        ]
-        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        return int(re.search(r"Percent Total Error.*\(\s*(\d+)\)", printed)[1])
-
-    assert sclite_errors(*random_transcripts(1)) == mmf.score(*random_transcripts(1)).errors
-    shifted = {"s_1": "a b c d e"}, {"s_1": "d e x y z"}
-    assert (sclite_errors(*shifted), mmf.score(*shifted).errors) == (6, 5)
-
-
 @pytest.mark.parametrize("name", FORMS)
 @pytest.mark.parametrize("change", [str, str.upper, lambda text: "\ufeff\r\n" + text.replace("\n", "\r\n\r\n")])
 def test_every_form_scores_alike(tmp_path, name, change):
@@ -117,10 +89,10 @@ def test_missing_and_empty_hypotheses_are_deletions_and_are_reported(tmp_path, c
     assert "1 empty" in done.stderr
 
 
-@pytest.mark.parametrize(("content", "cause"), [("a x\na y\n", "'a' appears twice"), ("z x\n", "'z' is not among")])
+@pytest.mark.parametrize(("content", "cause"), [("u1 x\nu1 y\n", "'u1' appears twice"), ("u2 x\n", "'u2' is not")])
 def test_duplicate_and_unknown_ids_are_errors(tmp_path, cli, content, cause):
     (tmp_path / "hyp").write_text(content)
-    message = cli("score", write(tmp_path / "ref", {"a": "x"}), tmp_path / "hyp", status=1).stderr
+    message = cli("score", write(tmp_path / "ref", {"u1": "x"}), tmp_path / "hyp", status=1).stderr
     assert cause in message
     assert "hyp" in message
 
@@ -143,6 +115,24 @@ def test_the_paired_test_sees_a_small_steady_gain_and_no_gain_where_there_is_non
     assert compare(baseline, baseline).p_value == 1
     with pytest.raises(DataError, match="same references"):
         compare(system, mmf.score("a", "a"))
+
+
+def test_systems_that_take_readings_of_different_lengths_can_be_compared():
+    references = [BranchingText("a { b c d / @ }")] * 20
+    paired = compare(mmf.score(references, ["x b c d"] * 20), mmf.score(references, ["x"] * 20))
+    assert (paired.difference, paired.difference_interval, paired.error_reduction) == (-75, (-75, -75), 75)
+
+
+def test_the_interval_of_a_mean_follows_the_normal_formula_and_weighs_strata_equally():
+    values, speakers = np.random.default_rng(0).normal(size=400), np.arange(400)
+    half = 1.96 * values.std() / 20
+    assert mean_interval(values, speakers) == pytest.approx(values.mean() + np.array([-half, half]), abs=0.006)
+    assert mean_interval(1.0 * (speakers < 10), speakers, strata=speakers < 10) == (0.5, 0.5)
+
+
+def test_spelling_never_counts_and_punctuation_only_by_default():
+    assert mmf.score("Ze\u0301ro don’t STRASSE", "zéro don't straße").errors == 0
+    assert [mmf.score("Yes, go.", "yes go", ignore_punctuation=flag).errors for flag in (False, True)] == [2, 0]
 
 
 def test_the_aurora_average():

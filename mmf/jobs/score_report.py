@@ -17,9 +17,12 @@ class ScoreReport:
     baseline: Score | None
     confusions: int
     alignments: bool
+    characters: bool
 
     def render(self, form: str) -> str:
-        total, sections = self._total(), self._sections()
+        """As `table`, `json`, `csv` or `latex`."""
+        total = self._named(self._total())
+        sections = {name: list(map(self._named, rows)) for name, rows in self._sections().items()}
         if form == "json":
             ids = {"missing_ids": self.scored.missing, "empty_ids": self.scored.empty}
             return json.dumps({**total, **ids, **sections}, ensure_ascii=False, indent=1) + "\n"
@@ -34,6 +37,11 @@ class ScoreReport:
             for row in sections.pop("alignments", [])
         ]
         return "\n".join([*map(to_text, [[total], *sections.values()]), *aligned])
+
+    def _named(self, row: Row) -> Row:
+        if not self.characters:
+            return row
+        return {name.replace("wer", "cer").replace("words", "characters"): value for name, value in row.items()}
 
     def _total(self) -> Row:
         low, high = interval(self.scored, self._resampled_speakers())
