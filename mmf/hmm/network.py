@@ -69,11 +69,21 @@ class NetworkBuilder:
         self._junctions += 1
         return Junction(self._junctions - 1)
 
+    @property
+    def nodes(self) -> int:
+        """How many emitting nodes there are so far."""
+        return len(self._nodes)
+
     def word(self, word: str, source: Junction, target: Junction) -> None:
         if word not in self._word_indices:
             raise DataError(f"the word {word!r} is not in the vocabulary")
         states = self._topology.word_states[word]
         self._chain(states, states, self._word_indices[word], source, target, _CERTAIN)
+
+    def words(self, words: Sequence[str], source: Junction, target: Junction) -> None:
+        for word in words[:-1]:
+            self.word(word, source, source := self.junction())
+        self.word(words[-1], source, target)
 
     def silence(self, source: Junction, target: Junction) -> None:
         states = self._topology.silence_states

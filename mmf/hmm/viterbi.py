@@ -16,6 +16,7 @@ class Path:
     log_probability: float
     states: Integers  # one a frame
     words: list[tuple[str, int, int]]  # word, first frame, the frame after its last
+    nodes: Integers  # one a frame
 
 
 def viterbi(network: WordNetwork, weights: Floats, log_likelihoods: Floats) -> Path | None:
@@ -32,7 +33,7 @@ def viterbi(network: WordNetwork, weights: Floats, log_likelihoods: Floats) -> P
         network.node_words[nodes[starts]].tolist(), starts.tolist(), [*starts[1:].tolist(), len(nodes)], strict=False
     )
     words = [(network.topology.words[word], start, end) for word, start, end in spans if word != NO_WORD]
-    return Path(score, graph.states[nodes], words)
+    return Path(score, graph.states[nodes], words, nodes)
 
 
 @compiled(fastmath={"nnan", "nsz"})

@@ -42,7 +42,7 @@ def recolour(samples: Samples, sample_rate: Hertz, rng: Generator, depth_db: Dec
 
 def change_speed(samples: Samples, factor: float) -> Samples:
     """Play `factor` times as fast: pitch and formants move too."""
-    return soxr.resample(samples, factor, 1, quality="MQ")
+    return samples if factor == 1 else soxr.resample(samples, factor, 1, quality="MQ")
 
 
 def reverberate(samples: Samples, sample_rate: Hertz, rng: Generator) -> Samples:

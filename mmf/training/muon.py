@@ -1,6 +1,6 @@
 """The Muon optimiser, by which small networks learn much faster than by Adam.
 
-PyTorch's own takes no convolutions, and its bfloat16 is slow on most CPUs.
+PyTorch's own takes no convolutions, and insists on bfloat16, which is slow on most CPUs.
 """
 
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+# Three times as fast as float32 where the processor has it.
+FAST_FLOAT = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 _MOMENTUM = 0.95
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 
@@ -35,8 +37,8 @@ def orthogonalised(matrix: Tensor, iterations: int) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T, iterations).T
     first, third, fifth = _QUINTIC
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = (matrix / (matrix.norm() + 1e-12)).to(FAST_FLOAT)
     for _ in range(iterations):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), matrix, beta=first)
-    return matrix
+    return matrix.float()

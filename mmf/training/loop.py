@@ -1,0 +1,73 @@
+"""The one training loop. A network's matrices step by Muon and the rest by AdamW, and a stopped run resumes."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mmf.files.storage import atomic_file
+from mmf.runtime.progress import track
+from mmf.training.muon import Muon
+
+_CHECKPOINT_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The rate rises over the first `warm_up` of the steps, and falls to nothing over the last `cool_down`."""
+
+    steps: int
+    rate: float
+    weight_decay: float = 0.1
+    warm_up: float = 0.02
+    cool_down: float = 0.7
+    largest_gradient: float = 3
+    seed: int = 0
+
+    def rate_at(self, step: int) -> float:
+        done = (step + 1) / (self.steps + 1)
+        return self.rate * min(done / self.warm_up, 1, (1 - done) / self.cool_down)
+
+
+def fit(
+    network: torch.nn.Module,
+    loss: Callable[[np.random.Generator], torch.Tensor],
+    plan: Plan,
+    checkpoint: Path | None = None,
+    until: int | None = None,
+) -> None:
+    """`loss` draws a batch from the generator that it is given, which depends on the step alone.
+
+    Parameters whose names begin with "output" step by AdamW whatever their shape. A run may pause at step `until`.
+    """
+    trained = {name: each for name, each in network.named_parameters() if each.requires_grad}
+    hidden = {name: each for name, each in trained.items() if each.ndim > 1 and not name.startswith("output")}
+    others = [each for name, each in trained.items() if name not in hidden]
+    optimisers = [Muon(hidden.values(), plan.rate, plan.weight_decay), torch.optim.AdamW(others, plan.rate, fused=True)]
+    parts, first, saved_at, losses = [network, *optimisers], 0, time.monotonic(), []
+    if checkpoint and checkpoint.exists():
+        first, states = torch.load(checkpoint, weights_only=True)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+        logging.getLogger(__name__).info("%s: resuming at step %d of %d", checkpoint, first, plan.steps)
+    torch.set_flush_denormal(True)
+    for step in track(range(first, last := until or plan.steps), "Training the network"):
+        rng = np.random.default_rng([plan.seed, step])
+        torch.manual_seed(int(rng.integers(2**31)))
+        network.zero_grad()
+        (value := loss(rng)).backward()
+        losses.append(value.item())
+        if torch.nn.utils.clip_grad_norm_(trained.values(), plan.largest_gradient, foreach=True).isfinite():
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = plan.rate_at(step)
+                optimiser.step()
+        if checkpoint and (step + 1 == last or time.monotonic() - saved_at > _CHECKPOINT_SECONDS):
+            with atomic_file(checkpoint) as scratch:
+                torch.save((step + 1, [part.state_dict() for part in parts]), scratch)
+            logging.getLogger(__name__).info("step %d of %d: loss %.4f", step + 1, plan.steps, np.mean(losses))
+            saved_at, losses = time.monotonic(), []
+    torch.set_flush_denormal(False)
