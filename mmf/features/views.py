@@ -1,6 +1,6 @@
 """What the speech network sees: 40 mel bands up to 7.6 kHz, in two views that ignore gain and rest on the past alone.
 
-One view is each frame's shape. The other is its contrast with the recent mean, which hides the channel and steady noise.
+One view is a frame's shape. The other is its contrast with the recent mean, which hides the channel and steady noise.
 """
 
 from functools import cache

@@ -1,4 +1,4 @@
-"""Made-up noises to stand beside the recorded ones: crowds of the training voices, and steady hisses, hums and beeps."""
+"""Made-up noises beside the recorded ones: crowds of the training voices, and hisses, hums and alarms."""
 
 from collections.abc import Iterator
 

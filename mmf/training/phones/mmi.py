@@ -27,7 +27,7 @@ class PhoneLoop(NamedTuple):
 
 
 def phone_loop(half_states: Integers, bigram: Floats) -> PhoneLoop:
-    """`half_states` is (phones, 2, contexts), and `bigram[p, q]` is the chance of q after p, with `EDGE` for a word's edge."""
+    """`half_states` is (phones, 2, contexts). `bigram[p, q]` is the chance of q after p, and either may be `EDGE`."""
     nodes = np.arange(half_states.size).reshape(half_states.shape)
     pause = half_states.size
     middles = pause + 1 + np.arange(EDGE)
