@@ -1,5 +1,6 @@
 """Makes the synthetic recordings of `mmf demo`. It needs `pip install piper-tts huggingface_hub`."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,16 @@ SAMPLES = (  # name, voice, words, noise, SNR in dB
 CHATTER = "The market opens early on weekdays, and the buses that stop outside are usually full by then."
 
 
-def speak(voice: str, text: str) -> np.ndarray:
-    stem = f"en/en_US/{voice}/medium/en_US-{voice}-medium.onnx"
-    model, settings = (hf_hub_download("rhasspy/piper-voices", name) for name in (stem, f"{stem}.json"))
-    chunks = list(PiperVoice.load(model, settings).synthesize(text))
-    return resample(np.concatenate([chunk.audio_float_array for chunk in chunks]), chunks[0].sample_rate, RATE)
+@cache
+def load_voice(name: str) -> PiperVoice:
+    locale, quality = ("en_GB", "high") if name == "cori" else ("en_US", "medium")
+    stem = f"en/{locale}/{name}/{quality}/{locale}-{name}-{quality}.onnx"
+    return PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", file) for file in (stem, f"{stem}.json")))
+
+
+def speak(voice: str, text: str, rate: int = RATE) -> np.ndarray:
+    chunks = list(load_voice(voice).synthesize(text))
+    return resample(np.concatenate([chunk.audio_float_array for chunk in chunks]), chunks[0].sample_rate, rate)
 
 
 def main() -> None:

@@ -46,6 +46,7 @@ def test_a_wheel_from_the_sdist_holds_the_code_its_data_and_its_credits(source, 
             for name in re.findall(r"[\w-]+\.wav", wheel.read("mmf/samples/manifest.csv").decode())
         }
         expected |= {"mmf/models/lexicon/LICENSE", "mmf/corpora/coffee.gram"}
+        expected |= {f"mmf/samples/commands/{path.name}" for path in (ROOT / "mmf/samples/commands").iterdir()}
         for folder in (ROOT / "mmf/models").glob("*/"):
             for name, digest in json.loads(wheel.read(f"mmf/models/{folder.name}/manifest.json"))["files"].items():
                 suffix = "safetensors" if name == "arrays" else "onnx"
