@@ -11,6 +11,7 @@ from mmf.audio.mixing import check_snr
 from mmf.audio.pieces import at_least_shortest
 from mmf.audio.source import AudioArray
 from mmf.database import DEFAULT_SNRS_DB, Condition, Database, NoiseDatabase, load_database
+from mmf.database.checks import check_preprocessing
 from mmf.errors import SettingError
 from mmf.features.settings import FeatureSettings
 from mmf.files.storage import PathLike
@@ -55,7 +56,7 @@ class FrontEnd:
     ) -> None:
         self.database = database
         self._estimator = None if snr_estimator == DETECTOR else _load_estimator(snr_estimator)
-        self.preprocessing = None if preprocessing == "none" else preprocessing or database.preprocessing
+        self.preprocessing = check_preprocessing(preprocessing or database.preprocessing)
 
     @classmethod
     def load(cls, folder: PathLike | None = None, **settings: Any) -> Self:
@@ -78,7 +79,7 @@ class FrontEnd:
         levels = sorted(set(map(float, snrs_db)))
         for snr_db in levels:
             check_snr(snr_db)
-        features = FeatureSettings()
+        features, preprocessing = FeatureSettings(), check_preprocessing(preprocessing)
         recordings = {
             name: [open_audio(each, sample_rate).mono(features.sample_rate) for each in _as_list(audio)]
             for name, audio in noises.items()

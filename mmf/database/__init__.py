@@ -139,8 +139,10 @@ class NoiseDatabase:
     @classmethod
     def _from_contents(cls, contents: storage.Contents, source: str) -> Self:
         classifier, sets = _stored_classifier(contents), tuple(Condition(*each) for each in contents.settings["sets"])
-        checks.check_selection(classifier, sets, contents.settings["preprocessing"])
-        return cls(classifier.features, classifier, sets, contents.settings["preprocessing"])
+        checks.check_selection(classifier, sets)
+        return cls(
+            classifier.features, classifier, sets, checks.check_preprocessing(contents.settings["preprocessing"])
+        )
 
 
 def load_database(folder: storage.PathLike | None = None) -> Database | NoiseDatabase:

@@ -23,9 +23,7 @@ _LARGEST, _LEAST_VARIANCE = 1e6, 1e-10
 _TRIAL_FRAMES = 2 * FRAMES_A_STEP
 
 
-def check_selection(
-    classifier: NoiseClassifier, sets: Sequence[tuple[str, Decibels]], preprocessing: str | None
-) -> None:
+def check_selection(classifier: NoiseClassifier, sets: Sequence[tuple[str, Decibels]]) -> None:
     noises, settings = classifier.noises, classifier.settings
     expect(all(isinstance(name, str) for name in noises) and len(set(noises)) == len(noises), "the noises' names")
     expect(len(classifier.models) == len(noises) and isinstance(settings.frames, int), "the classifier")
@@ -34,10 +32,16 @@ def check_selection(
     expect(len(set(sets)) == len(sets) and {noise for noise, _ in sets} <= set(noises), "the list of sets")
     for _, snr_db in sets:
         check_snr(snr_db)
-    if preprocessing is not None:
-        from mmf.enhancement import METHODS
 
-        check_choice("preprocessing", preprocessing, METHODS)
+
+def check_preprocessing(name: str | None) -> str | None:
+    """An enhancement method, or None for "none"."""
+    if name is None or name == "none":
+        return None
+    from mmf.enhancement import METHODS
+
+    check_choice("preprocessing", name, METHODS)
+    return name
 
 
 def check_topology(topology: Topology) -> None:

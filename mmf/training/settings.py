@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mmf.errors import SettingError, check_choice
+from mmf.database.checks import check_preprocessing
+from mmf.errors import SettingError
 from mmf.features.settings import FeatureSettings
 from mmf.noise.classifier import ClassifierSettings
 from mmf.units import Decibels
@@ -33,10 +34,7 @@ class Listening:
     preprocessing: str | None = None
 
     def __post_init__(self) -> None:
-        if self.preprocessing is not None:
-            from mmf.enhancement import METHODS
-
-            check_choice("preprocessing", self.preprocessing, METHODS)
+        object.__setattr__(self, "preprocessing", check_preprocessing(self.preprocessing))
 
 
 @dataclass(frozen=True)
