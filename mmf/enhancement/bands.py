@@ -25,6 +25,8 @@ _UPPER_SHARE = (_POSITION - _LOWER).astype(np.float32)
 _HOP: Seconds = FRAME_SECONDS / 2
 _LEVEL_FRAMES = 200
 _RECENT_FRAMES = 16
+_FAR_BELOW = 4e-3  # after a lull this far down, the level starts afresh, as it does in a new stream
+_LULL_FRAMES = 10
 _FLOOR = np.float32(1e-6)  # of the mean band power: an empty band and a nearly empty one look alike
 
 
@@ -38,12 +40,13 @@ class BandFeatures:
     def __init__(self) -> None:
         self._tracker = PresenceTracker(BANDS, _HOP, from_mean=True)  # unequal bands have no common valley floor
         self._recent = np.zeros(BANDS, np.float32)
-        self._level = 0.0
-        self._heard = 0
+        self._level, self._heard = 0.0, 0
+        self._lull = np.zeros(2, np.float32)  # the sum of the last frames far below the level, and their count
 
     def __call__(self, power: Floats) -> Floats:
         bands = to_bands(power)
-        ratios, self._level, self._heard = _ratios(bands, self._tracker(bands), self._recent, self._level, self._heard)
+        noise = self._tracker(bands)
+        ratios, self._level, self._heard = _ratios(bands, noise, self._recent, self._lull, self._level, self._heard)
         return np.log(ratios, out=ratios)
 
 
@@ -71,7 +74,9 @@ def to_bins(bands: Floats, bins: int) -> Floats:
 
 
 @compiled(error_model="numpy")
-def _ratios(bands: Floats, noise: Floats, recent: Floats, level: float, heard: int) -> tuple[Floats, float, int]:
+def _ratios(
+    bands: Floats, noise: Floats, recent: Floats, lull: Floats, level: float, heard: int
+) -> tuple[Floats, float, int]:
     ratios = np.ones((len(bands), BANDS, FEATURES), np.float32)
     for index in range(len(bands)):
         frame = bands[index]
@@ -79,6 +84,12 @@ def _ratios(bands: Floats, noise: Floats, recent: Floats, level: float, heard: i
         if mean < 1e-24:  # digital silence, or so near it that the floor would underflow
             ratios[index, :, 0] = _FLOOR
             continue
+        if mean < _FAR_BELOW * level:
+            lull[0], lull[1] = lull[0] + mean, lull[1] + 1
+        else:
+            lull[0] = lull[1] = 0
+        if lull[1] >= _LULL_FRAMES:
+            level, heard = lull[0] / lull[1], 0
         heard += 1
         level += (mean - level) / min(heard, _LEVEL_FRAMES)
         floor, rate = np.float32(_FLOOR * level), np.float32(1 / min(heard, _RECENT_FRAMES))
