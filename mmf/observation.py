@@ -4,40 +4,43 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from mmf.features.mfcc import Bands, measure_bands, static_cepstra, with_deltas
 from mmf.features.settings import FeatureSettings
 from mmf.noise.detector import Activity, detect_speech
-from mmf.units import Floats, Integers, Samples
+from mmf.noise.gaps import without_gaps
+from mmf.noise.levels import frames_without, intrusions, level_changes
+from mmf.noise.peaks import uneven_peaks
+from mmf.units import Decibels, Floats, Integers, Samples
 
 PADDING_FRAMES = 6
 _NOISE_SHARE = 0.75  # tuned on the development split
 _QUIETEST_NOISE = 3e-3  # below this, the reference follows the speech alone
 _ALL_SPEECH_FRAMES = 40
 _HIDDEN_BACKGROUND = 0.2
-_GAP_BELOW_PEAK = 10**-7.5  # no microphone's noise is this far down
-_SILENT_POWER = 1e-20
 _MOST_FRAMES = 180_000  # half an hour
-_GAP_EDGE_FRAMES = 2  # these overlap the gap
+_LEAST_TALKER_SNR: Decibels = 8  # below this, a soft stretch is only background
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """The frames that are not digital silence, which is neither speech nor the noise around it."""
+    """The speech and the noise around it: no beep, slam or digital silence, and all talkers at one level."""
 
     bands: Bands
     frames: Integers  # their positions in the audio
     activity: Activity
     settings: FeatureSettings
     padding: int = 0  # made-up frames of background at each end of a tightly trimmed recording
+    offsets: Floats | None = None  # of each frame's c0, where talkers differ in SNR
 
     @cached_property
     def cepstra(self) -> Floats:
         """Relative to the utterance's own level, so that gain does not matter."""
         cepstra = static_cepstra(self.bands, self.activity.speech_power, self.settings)
-        cepstra[:, 0] += level_offset(self.activity.noise_power / self.activity.speech_power, self.settings)
+        cepstra[:, 0] += level_offset(self.activity, self.settings) if self.offsets is None else self.offsets
         return cepstra
 
     @cached_property
@@ -50,13 +53,13 @@ class Observation:
         return noise @ self.cepstra / noise.sum()
 
 
-def level_offset(noise_over_speech: float, settings: FeatureSettings) -> float:
+def level_offset(activity: Activity, settings: FeatureSettings) -> float:
     """What moves c0 from the speech level to a reference that lies nearer the noise level.
 
     Z-JAC leaves the noise's level alone, and a set suffers more from noise at another level than from speech at one.
     """
     scale = 1 if settings.log_energy else math.sqrt(settings.filters) * settings.exponent / 2
-    return -_NOISE_SHARE * scale * math.log(noise_over_speech + _QUIETEST_NOISE)
+    return -_NOISE_SHARE * scale * math.log(activity.noise_power / activity.speech_power + _QUIETEST_NOISE)
 
 
 def observe(samples: Samples, settings: FeatureSettings, preprocessing: str | None = None) -> Observation | None:
@@ -80,23 +83,50 @@ def observe_blocks(blocks: Iterable[Samples], settings: FeatureSettings) -> Obse
             parts.append(measure_bands(block, settings))
         if len(parts) > 1 and sum(len(part.mel) for part in parts) > _MOST_FRAMES:
             parts, stride = parts[::2], 2 * stride
-    joined = (np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True))
-    return observe_bands(Bands(*joined), settings)
+    return observe_bands(Bands.join(parts), settings)
 
 
 def observe_bands(bands: Bands, settings: FeatureSettings) -> Observation | None:
-    power = bands.telephone_power
-    gaps = power <= max(power.max(initial=0) * _GAP_BELOW_PEAK, _SILENT_POWER)
-    frames = np.arange(len(power))
-    if gaps.any():
-        widened = np.convolve(gaps, np.ones(2 * _GAP_EDGE_FRAMES + 1))[_GAP_EDGE_FRAMES:-_GAP_EDGE_FRAMES]
-        frames = frames[widened == 0]
+    frames: Integers = np.arange(len(bands.mel))
+    hop = settings.hop_seconds
+    peaks = uneven_peaks(bands.telephone_power, bands.mel if settings.exponent == 2 else np.square(bands.mel), hop)
+    if peaks and (sounds := intrusions(peaks, hop)):
+        frames = frames_without(sounds, len(frames))
         bands = bands.take(frames)
-    if len(frames) == 0:
+    observation = _levelled(bands, frames, level_changes(peaks, hop), settings) if peaks else None
+    if (observation := observation or _at_one_level(bands, frames, settings)) is None:
         return None
-    observation = Observation(bands, frames, detect_speech(bands.telephone_power), settings)
-    noise = observation.activity.noise
+    noise = ~observation.activity.speech if observation.offsets is not None else observation.activity.noise
     return observation if noise[:PADDING_FRAMES].all() and noise[-PADDING_FRAMES:].all() else _padded(observation)
+
+
+def _at_one_level(bands: Bands, frames: Integers, settings: FeatureSettings) -> Observation | None:
+    bands, kept = without_gaps(bands, settings)
+    return Observation(bands, frames[kept], detect_speech(bands.telephone_power), settings) if len(bands.mel) else None
+
+
+def _levelled(bands: Bands, frames: Integers, changes: list[int], settings: FeatureSettings) -> Observation | None:
+    """Observe each part by itself. The noisiest gives the level, the noise and the SNR: it needs selection most."""
+    if not changes:
+        return None
+    edges = pairwise([0, *np.searchsorted(frames, changes), len(frames)])
+    observed = (_at_one_level(bands.take(slice(*edge)), frames[slice(*edge)], settings) for edge in edges)
+    parts = [part for part in observed if part]
+    if min((part.activity.snr_db for part in parts), default=0) < _LEAST_TALKER_SNR:
+        return None
+    main = min(parts, key=lambda part: part.activity.snr_db)
+    level = main.activity.speech_power
+    return Observation(
+        Bands.join(part.bands.scaled(level / part.activity.speech_power, settings.exponent) for part in parts),
+        np.concatenate([part.frames for part in parts]),
+        replace(
+            main.activity,
+            speech=np.concatenate([part.activity.speech for part in parts]),
+            noise=np.concatenate([part.activity.noise & (part is main) for part in parts]),
+        ),
+        settings,
+        offsets=np.concatenate([np.full(len(part.frames), level_offset(part.activity, settings)) for part in parts]),
+    )
 
 
 def _padded(observation: Observation) -> Observation:
@@ -113,4 +143,5 @@ def _padded(observation: Observation) -> Observation:
         activity = replace(detect_speech(bands.telephone_power), speech=~added, noise=added)
     else:
         activity = replace(activity, speech=activity.speech[sources] & ~added, noise=activity.noise[sources] & ~added)
-    return Observation(bands, observation.frames[sources], activity, observation.settings, PADDING_FRAMES)
+    offsets = None if observation.offsets is None else observation.offsets[sources]
+    return Observation(bands, observation.frames[sources], activity, observation.settings, PADDING_FRAMES, offsets)

@@ -110,7 +110,7 @@ def disturbed(examples: Sequence[Example], name: str) -> Iterator[Disturbed]:
         yield DISTURBANCES[name](example, examples[position - len(examples) // 2], seeded(0, example.id))
 
 
-def word_error_rate(recognizer: Recognizer, trials: Sequence[Disturbed]) -> float:
+def word_error_rate(recognizer: Recognizer, trials: Sequence[Disturbed]) -> float | None:
     texts = [recognizer.recognize(each.samples, SAMPLE_RATE).text for each in trials]
     return score([each.text for each in trials], texts).wer
 

@@ -1,5 +1,6 @@
 """Mel filter outputs, cepstra and their deltas."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -24,8 +25,17 @@ class Bands:
     telephone_power: Floats
     power: Floats
 
-    def take(self, frames: np.ndarray) -> "Bands":
+    def take(self, frames: np.ndarray | slice) -> "Bands":
         return Bands(self.mel[frames], self.telephone_power[frames], self.power[frames])
+
+    def scaled(self, gain: float | Floats, exponent: int) -> "Bands":
+        """Times a gain in power, or one for each frame. `exponent` is that of the features."""
+        gains = np.asarray(gain, np.float32)
+        return Bands(self.mel * gains[..., None] ** (exponent / 2), self.telephone_power * gains, self.power * gains)
+
+    @staticmethod
+    def join(parts: Iterable["Bands"]) -> "Bands":
+        return Bands(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 def mfcc(samples: Samples, settings: FeatureSettings = _DEFAULTS, level: float = 1) -> Floats:
@@ -80,7 +90,8 @@ def _tables(settings: FeatureSettings) -> tuple[BandMeter, Floats, Floats]:
     frequencies = np.fft.rfftfreq(settings.fft_size, 1 / settings.sample_rate)
     emphasis = np.abs(np.fft.rfft([1, -settings.pre_emphasis], settings.fft_size)) ** 2
     white = emphasis * (window @ window)  # the spectrum of white noise of power 1
-    weights = np.stack([channel_gain("g712", frequencies) ** 2, frequencies > 50])
+    telephone = channel_gain("g712", frequencies) ** 2 * (frequencies > 100)  # the filter lets a DC offset through
+    weights = np.stack([telephone, frequencies > 50])
     meters = weights * 2 / settings.fft_size / np.maximum(white, 1e-9)
     filters = (
         etsi_filters(settings)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmf.noise.peaks import local_mean
 from mmf.runtime.compiled import compiled
 from mmf.units import Decibels, Flags, Floats
 
@@ -27,13 +28,13 @@ class Activity:
 
     @property
     def has_speech(self) -> bool:
-        return bool(self.speech.any())
+        return np.count_nonzero(self.speech) > 0
 
 
 def detect_speech(power: Floats) -> Activity:
     """Split frames by their power through G.712. Gain does not matter, and speech may begin at once."""
     power = power.astype(np.float64) + 1e-30
-    smoothed = _local_mean(power)
+    smoothed = local_mean(power, _SMOOTHING_FRAMES)
     speech, noise, speech_power, noise_power, ratio = _detect(power, smoothed, np.sort(smoothed))
     return Activity(speech, noise, speech_power, noise_power, 10 * math.log10(ratio))
 
@@ -82,15 +83,3 @@ def _detect(power: Floats, smoothed: Floats, ranked: Floats) -> tuple[Flags, Fla
             loud_total, loud = loud_total + power[frame], loud + 1
     level = max(loud_total / max(loud, 1) - noise_power, noise_power)
     return speech, noise, level, noise_power, min(max(ratio, _LOWEST_RATIO), _HIGHEST_RATIO)
-
-
-@compiled()
-def _local_mean(values: Floats) -> Floats:
-    means = np.empty(len(values))
-    for index in range(len(values)):
-        first, last = max(index - _SMOOTHING_FRAMES, 0), min(index + _SMOOTHING_FRAMES + 1, len(values))
-        total = 0.0
-        for other in range(first, last):
-            total += values[other]
-        means[index] = total / (last - first)
-    return means

@@ -6,6 +6,9 @@ import numpy as np
 
 from mmf.audio import channel_gain
 from mmf.features.band_powers import BandMeter
+from mmf.features.settings import FeatureSettings
+from mmf.features.spectrum import mel_filters
+from mmf.noise.peaks import Peak, uneven_peaks
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 HOP: Seconds = 0.016  # frames are two hops long
@@ -35,6 +38,12 @@ def band_powers(samples: Samples, sample_rate: Hertz) -> Floats:
     return powers[: len(powers) - len(powers) % FRAMES_A_STEP]
 
 
+def loudness_peaks(powers: Floats) -> list[Peak]:
+    """From `band_powers`."""
+    measured = (_peak_weights() @ powers.T).T  # in the bands' own order
+    return uneven_peaks(measured[:, -1], measured[:, :-1], HOP)
+
+
 def in_steps(powers: Floats) -> Floats:
     """(..., frames, bands) summed into (..., steps, bands)."""
     return powers[..., ::FRAMES_A_STEP, :] + powers[..., 1::FRAMES_A_STEP, :]
@@ -55,6 +64,17 @@ def _meter(sample_rate: Hertz) -> BandMeter:
     taper = window(sample_rate)
     size = 1 << (len(taper) - 1).bit_length()
     return BandMeter.design(taper, len(taper) // 2, size, _band_weights(size, sample_rate))
+
+
+@lru_cache
+def _peak_weights() -> Floats:
+    """(filters + 1, BANDS + 1): from the bands to the recognizer's mel spectrum, and to the power through G.712."""
+    settings, size = FeatureSettings(), 2 * (EDGES[-1] - 1)
+    filters = mel_filters(settings.filters, settings.low_hz, settings.high_hz, size, round(size * BIN_HERTZ))
+    hertz = np.arange(EDGES[-1]) * BIN_HERTZ
+    emphasis = np.abs(1 - settings.pre_emphasis * np.exp(-2j * np.pi * hertz / settings.sample_rate)) ** 2
+    mel = np.add.reduceat(filters * emphasis[:, None], EDGES[:-1]) / np.diff(EDGES)[:, None]
+    return np.pad(np.c_[mel, TELEPHONE], ((0, 1), (0, 0))).T.astype(np.float32, order="C")
 
 
 def _band_weights(fft_size: int, sample_rate: Hertz) -> Floats:

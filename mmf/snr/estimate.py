@@ -1,14 +1,15 @@
 """What every SNR estimator takes and returns."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mmf.units import Decibels, Hertz, Samples, Seconds, decibels
+from mmf.units import Decibels, Hertz, Samples, Seconds
 
-LOWEST_SNR: Decibels = -30
-HIGHEST_SNR: Decibels = 100
+LOWEST_SNR: Decibels = -30.0
+HIGHEST_SNR: Decibels = 100.0
 MODEL_KIND = "trained SNR estimator"
 MODEL_VERSION = 1
 
@@ -40,7 +41,7 @@ class Estimator(ABC):
 
 def snr_of(speech: float, noise: float) -> Decibels:
     """The ratio of two powers or energies, kept finite."""
-    return float(min(max(decibels(speech) - decibels(noise), LOWEST_SNR), HIGHEST_SNR))
+    return min(max(10 * math.log10(max(speech, 1e-30) / max(noise, 1e-30)), LOWEST_SNR), HIGHEST_SNR)
 
 
 def split_energy(energy: float, snr_db: Decibels) -> tuple[float, float]:

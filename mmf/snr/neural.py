@@ -1,14 +1,15 @@
 """The default estimator: a small network divides each piece's energy between speech and noise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from mmf.files import storage
+from mmf.noise.levels import frames_without, in_pauses, intrusions, level_changes
 from mmf.runtime.onnx_model import OnnxModel
-from mmf.snr.bands import BANDS, TELEPHONE, band_powers, in_steps, network_inputs
+from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, in_steps, loudness_peaks, network_inputs
 from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION, NO_SPEECH, Estimator, SnrEstimate, snr_of, split_energy
 from mmf.snr.pieces import Pieces
 from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
@@ -39,7 +40,7 @@ class NetworkEstimator(Estimator):
 
     def estimate(self, blocks: Iterable[Samples], sample_rate: Hertz) -> SnrEstimate:
         pieces = Pieces(blocks, sample_rate, PIECE)
-        tallies = [self._tally(band_powers(piece, sample_rate), len(piece) / sample_rate) for piece in pieces]
+        tallies = [tally for piece in pieces for tally in self._tallies(piece, sample_rate)]
         if not any(tally.speech_seconds for tally in tallies):
             return NO_SPEECH
         total = _Tally(*map(sum, zip(*tallies, strict=True)))
@@ -51,6 +52,21 @@ class NetworkEstimator(Estimator):
             uncertainty,
             total.speech_seconds / total.seconds * pieces.sounding_share,
         )
+
+    def _tallies(self, piece: Samples, sample_rate: Hertz) -> Iterator[_Tally]:
+        """The network sees each talker at their own level, and no sound that dwarfs the speech."""
+        powers, seconds = band_powers(piece, sample_rate), len(piece) / sample_rate
+        if not (peaks := loudness_peaks(powers)):
+            yield self._tally(powers, seconds)
+            return
+        sounds, changes = intrusions(peaks, HOP, quieter_too=False), level_changes(peaks, HOP)
+        frames = frames_without(sounds, len(powers))
+        for part in np.split(frames, np.searchsorted(frames, changes)):
+            if count := len(part) - len(part) % FRAMES_A_STEP:
+                yield self._tally(powers[part[:count]], seconds * len(part) / len(powers))
+        heard, above, telephone = (np.delete(powers, frames, axis=0).sum(axis=0) @ _TOTALS).tolist()
+        masking = 0 if in_pauses(sounds, peaks, HOP) else telephone
+        yield _Tally(0, heard + above, 0, masking, seconds * (1 - len(frames) / len(powers)), 0, 0, 0)
 
     def _tally(self, powers: Floats, seconds: Seconds) -> _Tally:
         verdict, top_share = self.network(*network_inputs(powers[None, :, :BANDS]))
