@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmf.enhancement.classical import Estimator
+from mmf.enhancement.classical import PriorEstimator
 from mmf.enhancement.framing import Framing
 from mmf.enhancement.gain import WienerGain
 from mmf.enhancement.limiter import Limiter
@@ -14,7 +14,7 @@ _BLOCK_FRAMES = 256  # keeps the work in the cache, and its memory small
 class ChannelFilter:
     """The output is aligned with the input, and trails it by at most `latency` samples."""
 
-    def __init__(self, framing: Framing, estimator: Estimator, gain: WienerGain) -> None:
+    def __init__(self, framing: Framing, estimator: PriorEstimator, gain: WienerGain) -> None:
         self._framing, self._estimator, self._gain = framing, estimator, gain
         self._limiter = Limiter(framing.hop)
         self._reach = framing.overlap + estimator.lookahead * framing.hop

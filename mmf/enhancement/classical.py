@@ -23,7 +23,7 @@ _CENTRE, _SIDE = np.float32(0.5), np.float32(0.25)  # the window b
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
-class Estimator(Protocol):
+class PriorEstimator(Protocol):
     """Takes (frames + lookahead, bins) power and returns (frames, bins) ξ. The next call starts `frames` later."""
 
     lookahead: int
@@ -73,7 +73,7 @@ class Noncausal:
         return _noncausal(power, self._tracker(power[:-_LOOKAHEAD]), self._speech, self._variance)
 
 
-ESTIMATORS: dict[str, Callable[[int, Tracker], Estimator]] = {
+ESTIMATORS: dict[str, Callable[[int, Tracker], PriorEstimator]] = {
     "dd": DecisionDirected,
     "tsnr": TwoStep,
     "mtsnr": ModifiedTwoStep,

@@ -47,7 +47,7 @@ def bundled_model() -> EnhancerModel:
 
 
 class Learned:
-    """An `Estimator` for sine frames. `tracker` follows the bins above the network's bands, if there are any."""
+    """A `PriorEstimator` for sine frames. `tracker` follows the bins above the network's bands, if there are any."""
 
     lookahead = LOOKAHEAD
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mmf.enhancement.bands import BINS
 from mmf.enhancement.channel import ChannelFilter
-from mmf.enhancement.classical import ESTIMATORS, Estimator
+from mmf.enhancement.classical import ESTIMATORS, PriorEstimator
 from mmf.enhancement.framing import Framing, paper_framing, sine_framing
 from mmf.enhancement.gain import WienerGain
 from mmf.enhancement.learned import EnhancerModel, Learned, bundled_model
@@ -52,7 +52,7 @@ class Settings:
     def framing(self, sample_rate: Hertz) -> Framing:
         return sine_framing(sample_rate) if self.method == "best" else paper_framing(sample_rate)
 
-    def estimator(self, sample_rate: Hertz) -> Estimator:
+    def estimator(self, sample_rate: Hertz) -> PriorEstimator:
         framing = self.framing(sample_rate)
         tracker, hop = TRACKERS[self.tracker], framing.hop / sample_rate
         if self.method == "best":

@@ -121,13 +121,13 @@ def enhancement_loss(trial: Disturbed) -> Decibels:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class DisturbancesRecipe:
     methods: Annotated[tuple[str, ...], Field(min_length=1)] = ("paper", "best")
     database: Path | None = None  # by default, the bundled one
     split: digits.Split = "test"
 
 
-def run(recipe: Recipe, _runner: Runner, report: Report) -> None:
+def run(recipe: DisturbancesRecipe, _runner: Runner, report: Report) -> None:
     examples, rows = digits.test_examples(corpus_folder("an4"), recipe.split, "g712", 0), []
     recognizers = {method: Recognizer.load(recipe.database, method) for method in recipe.methods}
     for name in DISTURBANCES:

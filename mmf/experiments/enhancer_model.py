@@ -20,7 +20,7 @@ _LOSS_POINTS = 100
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EnhancerRecipe:
     """`model` is the folder to write: by default, `model` beside the report."""
 
     steps: PositiveInt
@@ -31,7 +31,7 @@ class Recipe:
     model: Path | None = None
 
 
-def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+def run(recipe: EnhancerRecipe, runner: Runner, report: Report) -> None:
     settings = {name: value for name, value in vars(recipe).items() if name != "model"}
     (folder,) = runner.run([Stage(_train_enhancer, **settings)])
     EnhancerModel.load(folder / "model").save(recipe.model or report.folder / "model")

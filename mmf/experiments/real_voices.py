@@ -67,14 +67,14 @@ def word_errors(recognizer: Recognizer, heard: Sequence[Clip], grammar: Grammar 
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RealVoicesRecipe:
     methods: Annotated[tuple[str, ...], Field(min_length=1)] = ("paper", "best")
     database: Path | None = None  # by default, the bundled one
     split: Split = "test"
     channels: Annotated[tuple[Channel, ...], Field(min_length=1)] = ("none", "g712")
 
 
-def run(recipe: Recipe, _runner: Runner, report: Report) -> None:
+def run(recipe: RealVoicesRecipe, _runner: Runner, report: Report) -> None:
     recognizers = {method: Recognizer.load(recipe.database, method) for method in recipe.methods}
     rows = [row for channel in recipe.channels for row in error_rates(recognizers, recipe.split, channel)]
     report.table("real-voices", "WER (%) on real voices; no lone five or eight was trained on", rows, decimals=1)

@@ -1,7 +1,7 @@
 """Reads a TOML recipe and runs the experiment that it names.
 
-An experiment is a module with a frozen dataclass `Recipe`, whose fields are the recipe's keys, and a
-function `run(recipe, runner, report)`.
+An experiment is a module with a function `run(recipe, runner, report)`. The type of `recipe` is a frozen
+dataclass, whose fields are the recipe's keys.
 """
 
 import math
@@ -9,7 +9,7 @@ import tomllib
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, get_type_hints
 
 import pydantic
 
@@ -46,8 +46,9 @@ def read_recipe(path: Path) -> tuple[ModuleType, Any]:
         found = f"got {name!r}" if name else f"the keys here are {', '.join(keys) or 'none'}"
         raise SettingError(f"{path}: `experiment` must be one of {', '.join(EXPERIMENTS)}; {found}")
     experiment = import_module(f"mmf.experiments.{name.replace('-', '_')}")
+    checker = pydantic.TypeAdapter(get_type_hints(experiment.run)["recipe"])
     try:
-        return experiment, pydantic.TypeAdapter(experiment.Recipe).validate_python(keys, extra="forbid")
+        return experiment, checker.validate_python(keys, extra="forbid")
     except pydantic.ValidationError as error:
         raise SettingError(f"{path}: {'; '.join(map(_complaint, error.errors()))}") from error
 

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 from mmf.corpora import fsdd, sentences, splits
 from mmf.corpora.location import corpora_root
 from mmf.experiments.global_snr.examples import read_examples, regression_examples, training_scenes
-from mmf.experiments.global_snr.trials import CHANNELS, MEASURES, Condition, errors, measure, read_results
+from mmf.experiments.global_snr.trials import CHANNELS, MEASURES, ClipKind, errors, measure, read_results
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.files import storage
@@ -29,7 +29,7 @@ _NOISE_PIECE: Seconds = 25  # a long recording holds more variety, so its pieces
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SnrModelRecipe:
     """With `hold_out`, the development speakers and noises are scored instead of trained on: tune that way."""
 
     models: Path  # receives the folders snr-default and snr-regression
@@ -39,7 +39,7 @@ class Recipe:
     regression: ExampleSettings = field(default_factory=ExampleSettings)  # its count is for each speech corpus
 
 
-def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+def run(recipe: SnrModelRecipe, runner: Runner, report: Report) -> None:
     corpora, parts = corpora_root(), ("train",) if recipe.hold_out else ("train", "development")
     scenes = [each for each in training_scenes(corpora) if not (recipe.hold_out and each in splits.DEVELOPMENT_NOISES)]
     common = {"corpora": corpora, "parts": parts, "settings": recipe.regression}
@@ -67,14 +67,14 @@ def run(recipe: Recipe, runner: Runner, report: Report) -> None:
 
 
 def _development(models: dict[str, Stage], runner: Runner) -> list[Row]:
-    conditions = [
-        Condition("development", noise, channel, part="development")
+    kinds = [
+        ClipKind("development", noise, channel, part="development")
         for noise in splits.DEVELOPMENT_NOISES
         for channel in CHANNELS
     ]
     estimators = {**models, "wada": "wada", "nist": "nist"}
     arguments = {
-        "conditions": conditions,
+        "kinds": kinds,
         "clips": _DEVELOPMENT_CLIPS,
         "estimators": estimators,
         "keep_features": False,

@@ -18,11 +18,11 @@ from mmf.units import Decibels, Floats
 
 
 @dataclass(frozen=True)
-class Recipe(DigitRecipe):
+class SurfaceRecipe(DigitRecipe):
     snrs_db: Annotated[tuple[Decibels, ...], Field(min_length=2, max_length=18)] = tuple(range(0, 31, 2))
 
 
-def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+def run(recipe: SurfaceRecipe, runner: Runner, report: Report) -> None:
     snrs = [float(snr) for snr in sorted(set(recipe.snrs_db))]
     audio = {
         noise: {

@@ -1,17 +1,13 @@
 """Training the learned estimator, and the two recipes."""
 
 import csv
-from pathlib import Path
 
 import numpy as np
-import pytest
 
 from mmf.enhancement import EnhancerModel, enhance
 from mmf.enhancement.bands import BANDS, BINS, to_bands, to_bins
-from mmf.experiments.recipe import read_recipe, run_recipe
+from mmf.experiments.recipe import run_recipe
 from mmf.runtime.parallel import Workers
-
-RECIPES = Path(__file__).parents[2] / "recipes"
 
 
 def test_bands_keep_all_the_power_and_spread_a_flat_value_evenly():
@@ -34,12 +30,6 @@ def test_a_short_training_learns_and_its_model_runs_after_saving(tmp_path):
     enhanced = enhance(noisy, 16000, model=EnhancerModel.load(tmp_path))
     assert np.corrcoef(enhanced, clean)[0, 1] > np.corrcoef(noisy, clean)[0, 1] + 0.05
     assert not np.allclose(enhanced, enhance(noisy, 16000), atol=1e-3)
-
-
-@pytest.mark.parametrize("name", ["wiener", "enhancer-model"])
-def test_the_committed_recipes_are_valid(name):
-    experiment, recipe = read_recipe(RECIPES / f"{name}.toml")
-    assert isinstance(recipe, experiment.Recipe)
 
 
 def test_the_wiener_recipe_writes_its_tables_and_figures(corpora, tmp_path):

@@ -250,4 +250,4 @@ def test_a_wrong_key_or_value_is_named(tmp_path, old, new, named):
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_committed_recipes_are_valid(path):
     experiment, settings = read_recipe(path)
-    assert isinstance(settings, experiment.Recipe)
+    assert type(settings).__module__.startswith(experiment.__name__)

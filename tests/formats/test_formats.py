@@ -307,5 +307,5 @@ def test_a_recipe_with_any_value_is_read_or_refused(tmp_path, recipe, line, valu
     except MmfError as error:
         assert "r.toml" in str(error)
     else:
-        assert isinstance(settings, experiment.Recipe)
+        assert type(settings).__module__.startswith(experiment.__name__)
         assert not re.search(r"\b(nan|inf)\b", repr(settings))

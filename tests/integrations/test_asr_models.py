@@ -9,8 +9,7 @@ import mmf
 from mmf.audio import open_audio
 from mmf.corpora import splits
 from mmf.errors import ModelError
-from mmf.experiments.asr_hook import Recipe, run
-from mmf.experiments.asr_hook.comparison import Trial
+from mmf.experiments.asr_hook import HookRecipe, HookTrial, run
 from mmf.experiments.asr_hook.mixtures import choose_utterances, hear
 from mmf.experiments.asr_hook.transcription import scorable
 from mmf.experiments.report import Report
@@ -57,8 +56,8 @@ def test_the_utterances_are_spread_over_the_right_speakers_and_spell_nothing(cor
 
 
 def test_the_recipe_transcribes_each_distinct_clip_once(corpora, tmp_path):
-    trial = Trial("facebook/wav2vec2-base-960h", "an4", ("clean", 0), utterances=1)
-    run(Recipe((trial,), "development"), Runner(tmp_path / "stages", Workers()), Report(tmp_path, "trial"))
+    trial = HookTrial("facebook/wav2vec2-base-960h", "an4", ("clean", 0), utterances=1)
+    run(HookRecipe((trial,), "development"), Runner(tmp_path / "stages", Workers()), Report(tmp_path, "trial"))
     clean, noisy = csv.DictReader((tmp_path / "wav2vec2-base-960h-float32-an4.csv").read_text().splitlines())
     assert (clean["untouched"], float(clean["WER"]), noisy["untouched"]) == ("1", 0, "0")
     assert float(noisy["change"]) == pytest.approx(float(noisy["WER"]) - float(noisy["raw WER"]), abs=0.11)
@@ -66,6 +65,6 @@ def test_the_recipe_transcribes_each_distinct_clip_once(corpora, tmp_path):
 
 
 def test_a_model_that_cannot_be_loaded_is_named(corpora, tmp_path):
-    recipe = Recipe((Trial(str(tmp_path), "an4", ("clean",), utterances=1),), "development")
+    recipe = HookRecipe((HookTrial(str(tmp_path), "an4", ("clean",), utterances=1),), "development")
     with pytest.raises(ModelError, match="cannot be loaded"):
         run(recipe, Runner(tmp_path / "stages", Workers()), Report(tmp_path, "trial"))

@@ -18,7 +18,7 @@ _BASELINES = ("mtr", "cmvn-mtr")
 
 
 @dataclass(frozen=True)
-class Recipe(multiple_model.Recipe):
+class BestRecipe(multiple_model.MultipleModelRecipe):
     methods: tuple[str, ...] = ()
     ablations: dict[str, dict[str, Any]] = field(default_factory=dict)  # changes to `training.network`, by name
     margins: bool = False  # `best` against both multi-style baselines, set by set
@@ -35,12 +35,12 @@ class Recipe(multiple_model.Recipe):
         for changes in self.ablations.values():
             TypeAdapter(NetworkSettings).validate_python(changes, extra="forbid")
 
-    def with_network(self, **changes: Any) -> "Recipe":
+    def with_network(self, **changes: Any) -> "BestRecipe":
         network = replace(self.training.network or NetworkSettings(), **changes)
         return replace(self, training=replace(self.training, network=network))
 
 
-def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+def run(recipe: BestRecipe, runner: Runner, report: Report) -> None:
     multiple_model.run(recipe, runner, report)
     if recipe.margins:
         _report_margins(recipe, runner, report)
@@ -56,7 +56,7 @@ def run(recipe: Recipe, runner: Runner, report: Report) -> None:
         report_examples(recipe, recipe.examples_a_word, recipe.noisy_examples, runner, report)
 
 
-def _report_margins(recipe: Recipe, runner: Runner, report: Report) -> None:
+def _report_margins(recipe: BestRecipe, runner: Runner, report: Report) -> None:
     systems = {name: recipe.system(name) for name in (*_BASELINES, "best")}
     outcomes = recipe.evaluate(runner, systems)
     best = outcomes.pop("best")
@@ -65,7 +65,7 @@ def _report_margins(recipe: Recipe, runner: Runner, report: Report) -> None:
     report.table("margins", "WER (%), and how `best` differs from each system", rows)
 
 
-def _report_ablations(recipe: Recipe, runner: Runner, report: Report) -> None:
+def _report_ablations(recipe: BestRecipe, runner: Runner, report: Report) -> None:
     systems = {"best": recipe.system("best"), "a network selected for each known noise": with_specialists(recipe)}
     systems |= {name: recipe.with_network(**changes).system("best") for name, changes in recipe.ablations.items()}
     outcomes = recipe.evaluate(runner, systems | {"no network (paper)": recipe.system("paper")})

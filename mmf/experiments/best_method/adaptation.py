@@ -7,14 +7,14 @@ from pathlib import Path
 from mmf.database import Database
 from mmf.experiments.digits.data_stages import load_noise
 from mmf.experiments.digits.evaluation import Outcome, System
-from mmf.experiments.multiple_model import Recipe
+from mmf.experiments.multiple_model import MultipleModelRecipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.formats.tables import Row
 from mmf.training.new_noise import add_noise_type, train_specialist
 
 
-def report_adaptation(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_adaptation(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     rows: list[Row] = []
     pooled: dict[str, dict[str, dict]] = {}
     for noise in recipe.benchmark.noise_names()["B"]:
@@ -33,7 +33,7 @@ def report_adaptation(recipe: Recipe, runner: Runner, report: Report) -> None:
     report.table("adapt", "WER (%) in a new noise, before and after adapting to an earlier part of its recording", rows)
 
 
-def with_specialists(recipe: Recipe) -> System:
+def with_specialists(recipe: MultipleModelRecipe) -> System:
     """`best`, selecting among networks trained further in each known noise."""
     general = recipe.system("best")
     recordings = {name: recipe.benchmark.training_noise(name) for name in recipe.known_noises}

@@ -12,7 +12,7 @@ from mmf.corpora import digits, fsdd
 from mmf.corpora.location import corpus_folder
 from mmf.experiments.digits.benchmarks import OpenBenchmark
 from mmf.experiments.digits.data_stages import load_noise, save_examples
-from mmf.experiments.multiple_model import Recipe
+from mmf.experiments.multiple_model import MultipleModelRecipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.features.settings import FeatureSettings
@@ -43,14 +43,16 @@ class _FsddBenchmark(OpenBenchmark):
         return [Stage(fsdd_few, folder=corpus_folder("fsdd"), noise=noise, **arguments)]
 
 
-def report_speakers(recipe: Recipe, speakers: Sequence[str], runner: Runner, report: Report) -> None:
+def report_speakers(recipe: MultipleModelRecipe, speakers: Sequence[str], runner: Runner, report: Report) -> None:
     changed = {speaker: _on_fsdd(recipe, fsdd_without=(speaker,), tested=(speaker,)) for speaker in speakers}
     runner.run(each.best_database() for each in changed.values())
     rows = [row for speaker, each in changed.items() for row in _rows(each, runner, {"speaker": speaker})]
     report.table("speakers", "WER (%) of an FSDD speaker who was left out of training", rows)
 
 
-def report_examples(recipe: Recipe, quiet: Sequence[int], noisy: Sequence[int], runner: Runner, report: Report) -> None:
+def report_examples(
+    recipe: MultipleModelRecipe, quiet: Sequence[int], noisy: Sequence[int], runner: Runner, report: Report
+) -> None:
     speakers = ("jackson", "lucas", "theo", "yweweler", "george")
     changed = {}
     for count, in_noise in [*((count, False) for count in quiet), *((count, True) for count in noisy)]:
@@ -63,12 +65,12 @@ def report_examples(recipe: Recipe, quiet: Sequence[int], noisy: Sequence[int], 
     report.table("examples", "WER (%) with `mmf train`'s settings, on later takes of the same five FSDD speakers", rows)
 
 
-def _on_fsdd(recipe: Recipe, **changes: Any) -> Recipe:
+def _on_fsdd(recipe: MultipleModelRecipe, **changes: Any) -> MultipleModelRecipe:
     benchmark = _FsddBenchmark(**vars(recipe.open_benchmark))
     return replace(recipe, open_benchmark=replace(benchmark, draws=1, **changes))
 
 
-def _rows(recipe: Recipe, runner: Runner, label: dict) -> list[dict]:
+def _rows(recipe: MultipleModelRecipe, runner: Runner, label: dict) -> list[dict]:
     conditions = [*recipe.conditions(), recipe.conditions([None])[0]]
     outcomes = recipe.evaluate(runner, {name: recipe.system(name) for name in ("mtr", "paper", "best")}, conditions)
     return [

@@ -10,7 +10,7 @@ from mmf.corpora import digits, esc10, moodist, splits
 from mmf.corpora.location import corpus_folder
 from mmf.experiments.digits.benchmarks import TestAudio
 from mmf.experiments.digits.evaluation import noisy_copies
-from mmf.experiments.multiple_model import Recipe
+from mmf.experiments.multiple_model import MultipleModelRecipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.files.storage import write_file
@@ -26,7 +26,7 @@ _EDGES = (0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.97, 1)
 _FOUND = "found.json"
 
 
-def report_rejection(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_rejection(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     database, split = recipe.best_database(), recipe.open_benchmark.split
     corpora = {name: corpus_folder(name) for name in ("an4", "librispeech", "moodist", "esc10")}
     stages = [Stage(stray_words, database=database, corpora=corpora, split=split)]

@@ -9,14 +9,14 @@ from mmf.experiments.stages import Runner
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GlobalSnrRecipe:
     """Each half runs if the recipe has its table."""
 
     benchmark: BenchmarkSettings | None = None
     paper: PaperSettings | None = None
 
 
-def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+def run(recipe: GlobalSnrRecipe, runner: Runner, report: Report) -> None:
     report.text(
         "Errors are mean absolute errors in dB, over true global SNRs of −5 to 20 dB, on the test speakers. "
         "They are errors in `global_snr_db` unless they say `snr_db`. A clip in which an estimator finds no speech "

@@ -14,7 +14,7 @@ from mmf.experiments.global_snr.trials import (
     CHANNELS,
     CLIPS_A_ROUND,
     MEASURES,
-    Condition,
+    ClipKind,
     Estimators,
     Results,
     Rounds,
@@ -48,9 +48,7 @@ def run_benchmark(settings: BenchmarkSettings, runner: Runner, report: Report) -
     models = {name: settings.models / f"snr-{name}" for name in ("default", "regression")}
     estimators: Estimators = {**models, "wada": "wada", "nist": "nist"}
     common = {"corpora": corpora, "estimators": estimators, "keep_features": False}
-    stages = [
-        Stage(measure, conditions=each, clips=rounds * CLIPS_A_ROUND, **common) for each, rounds in suites.values()
-    ]
+    stages = [Stage(measure, kinds=each, clips=rounds * CLIPS_A_ROUND, **common) for each, rounds in suites.values()]
     *folders, extremes = runner.run([*stages, Stage(try_extremes, corpora=corpora, estimator=models["default"])])
     results = dict(zip(suites, map(read_results, folders), strict=True))
 
@@ -72,11 +70,11 @@ def run_benchmark(settings: BenchmarkSettings, runner: Runner, report: Report) -
 
     breakdown = []
     for title in (_UNSEEN, _IMPULSIVE):
-        found, conditions = results[title], suites[title][0]
-        labels = [np.array([getattr(each, field) for each in conditions]) for field in ("noise", "channel")]
-        for kind, values in zip(("noise", "channel", "speech"), [*labels, found["corpus"]], strict=True):
+        found, kinds = results[title], suites[title][0]
+        labels = [np.array([getattr(each, field) for each in kinds]) for field in ("noise", "channel")]
+        for by, values in zip(("noise", "channel", "speech"), [*labels, found["corpus"]], strict=True):
             breakdown += [
-                {"condition": title.split(",")[0], "by": kind, "value": str(value), **scores(found, values == value)}
+                {"condition": title.split(",")[0], "by": by, "value": str(value), **scores(found, values == value)}
                 for value in dict.fromkeys(values.flat)
             ]
     report.table("benchmark-breakdown", "Error by noise, channel and speech corpus", breakdown)
@@ -97,12 +95,12 @@ def run_benchmark(settings: BenchmarkSettings, runner: Runner, report: Report) -
         right.legend(markerscale=5)
 
 
-def _suites(settings: BenchmarkSettings) -> dict[str, tuple[list[Condition], int]]:
-    def unseen(**changes: Any) -> list[Condition]:
+def _suites(settings: BenchmarkSettings) -> dict[str, tuple[list[ClipKind], int]]:
+    def unseen(**changes: Any) -> list[ClipKind]:
         noises = (*splits.SET_B, *splits.ESC10_UNSEEN)
-        return [Condition("unseen", noise, channel, **changes) for noise in noises for channel in CHANNELS]
+        return [ClipKind("unseen", noise, channel, **changes) for noise in noises for channel in CHANNELS]
 
-    impulsive = [Condition("impulsive", noise, channel) for noise in splits.ESC10_IMPULSIVE for channel in CHANNELS]
+    impulsive = [ClipKind("impulsive", noise, channel) for noise in splits.ESC10_IMPULSIVE for channel in CHANNELS]
     return {
         _UNSEEN: (unseen(), settings.main_rounds),
         "trimmed, no silence": (unseen(silence=(0, 0), trimmed=True), settings.other_rounds),

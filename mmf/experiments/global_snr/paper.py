@@ -12,7 +12,7 @@ from mmf.errors import SettingError, check_choice
 from mmf.experiments.global_snr.examples import training_scenes
 from mmf.experiments.global_snr.plots import draw_lines, draw_matrix
 from mmf.experiments.global_snr.pool import Pool, regression_errors
-from mmf.experiments.global_snr.trials import CLIPS_A_ROUND, Condition, Results, Rounds, errors, measure, read_results
+from mmf.experiments.global_snr.trials import CLIPS_A_ROUND, ClipKind, Results, Rounds, errors, measure, read_results
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.formats.tables import Row
@@ -129,8 +129,8 @@ class _Experiments:
         """Figures 7 and 10."""
         groups = dict.fromkeys((*splits.SET_B, *splits.ESC10_UNSEEN), "unseen")
         groups |= dict.fromkeys(splits.ESC10_IMPULSIVE, "impulsive")
-        conditions = [replace(_padded(group, noise), speech=("an4",)) for noise, group in groups.items()]
-        results = self._measure(conditions, self.settings.rounds)
+        kinds = [replace(_padded(group, noise), speech=("an4",)) for noise, group in groups.items()]
+        results = self._measure(kinds, self.settings.rounds)
         pool = Pool(self.scenes, {"librispeech": self.settings.librispeech_examples}, self.settings.ridge, self.runner)
 
         def selected(choices: list[list[str]]) -> Floats:
@@ -142,22 +142,23 @@ class _Experiments:
         title = "Trained on LibriSpeech with Moodist, tested on AN4 with other noises (Figure 10)"
         self.report.table("paper-cross-corpus", title, rows)
 
-        rng, kinds, rows = np.random.default_rng(0), np.array(list(groups.values())), []
+        rng, noise_groups, rows = np.random.default_rng(0), np.array(list(groups.values())), []
         orders = [rng.permutation(self.scenes).tolist() for _ in range(_POOL_ORDERS)]
         for size in self.settings.pool_sizes:
             misses = selected([[scene for scene in self.scenes if scene in order[:size]] for order in orders])
             rows.append(
-                {"models": size} | {kind: float(misses[kinds == kind].mean()) for kind in ("unseen", "impulsive")}
+                {"models": size}
+                | {each: float(misses[noise_groups == each].mean()) for each in ("unseen", "impulsive")}
             )
         self.report.table(
             "paper-pool-size", f"The same by pool size, over {_POOL_ORDERS} random pools (Figure 7)", rows
         )
 
-    def _measure(self, conditions: list[Condition], rounds: int) -> Results:
+    def _measure(self, kinds: list[ClipKind], rounds: int) -> Results:
         stage = Stage(
             measure,
             corpora=corpora_root(),
-            conditions=conditions,
+            kinds=kinds,
             clips=rounds * CLIPS_A_ROUND,
             estimators={name: name for name in _BASELINES},
             keep_features=True,
@@ -173,16 +174,16 @@ class _Experiments:
     def _sweep(self, changes: dict[float, dict]) -> list[Row]:
         scenes, rows = list(self.settings.sweep_scenes), []
         for seconds, change in changes.items():
-            conditions = [replace(_padded("known", scene), **change) for scene in scenes]
-            misses = self._compare(scenes, self._measure(conditions, self.settings.sweep_rounds))
+            kinds = [replace(_padded("known", scene), **change) for scene in scenes]
+            misses = self._compare(scenes, self._measure(kinds, self.settings.sweep_rounds))
             rows.append(
                 {"seconds": float(seconds)} | {name: float(each[..., 0].mean()) for name, each in misses.items()}
             )
         return list(rows)
 
 
-def _padded(group: str, noise: str) -> Condition:
-    return Condition(group, noise, silence=PAPER_SILENCE)
+def _padded(group: str, noise: str) -> ClipKind:
+    return ClipKind(group, noise, silence=PAPER_SILENCE)
 
 
 def _by_noise(noises: list[str], columns: dict[str, Floats]) -> list[Row]:

@@ -47,7 +47,7 @@ class Pool:
 
 
 def regression_errors(estimators: Sequence[RegressionEstimator], results: Results) -> Floats:
-    """(conditions, clips, MEASURES), with one estimator for each condition."""
+    """(kinds, clips, MEASURES), with one estimator for each kind of clip."""
     inputs = zip(estimators, results["ratios"], results["percentiles"], strict=True)
     return errors(np.array([estimator.predict(*features) for estimator, *features in inputs]), results["truth"])
 

@@ -1,4 +1,4 @@
-"""Seeded test clips for each condition, and what the estimators make of them."""
+"""Seeded test clips of each kind, and what the estimators make of them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from mmf.training.snr.mixtures import PAPER_SNRS, Labelled, mix_globally, trim
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 Estimators: TypeAlias = dict[str, str | Path]
-Results: TypeAlias = dict[str, np.ndarray]  # each array is (conditions, clips, ...)
+Results: TypeAlias = dict[str, np.ndarray]  # each array is (kinds, clips, ...)
 MEASURES = ("global_snr_db", "snr_db")
 CHANNELS = ("none", "g712")
 Rounds = Annotated[int, Field(ge=1)]  # a round is one clip at each SNR from each of the two speech corpora
@@ -31,7 +31,7 @@ _FILE = "results.npz"
 
 
 @dataclass(frozen=True)
-class Condition:
+class ClipKind:
     group: str  # one of `sentences.NOISE_GROUPS`, or "known" for the second halves of the training scenes
     noise: str
     channel: str = "none"
@@ -49,21 +49,21 @@ class Spoken(NamedTuple):
 
 
 def measure(
-    out: Path, corpora: Path, conditions: list[Condition], clips: int, estimators: Estimators, keep_features: bool
+    out: Path, corpora: Path, kinds: list[ClipKind], clips: int, estimators: Estimators, keep_features: bool
 ) -> None:
     """A stage. Each estimator's array holds its two SNRs and its uncertainty, with NaN where it gave none."""
     columns = defaultdict(list)
-    for condition in conditions:
-        for corpus, speaker, clip in _clips(condition, clips, corpora):
+    for kind in kinds:
+        for corpus, speaker, clip in _clips(kind, clips, corpora):
             row: dict[str, Any] = {"corpus": corpus, "speaker": speaker, "truth": clip.targets}
             for name, estimator in estimators.items():
-                found = estimate_snr(clip.samples, condition.sample_rate, estimator=estimator)
+                found = estimate_snr(clip.samples, kind.sample_rate, estimator=estimator)
                 row[name] = np.array([found.global_snr_db, found.snr_db, found.uncertainty_db], float)
             if keep_features:
-                row["ratios"], row["percentiles"] = features(clip.samples - clip.samples.mean(), condition.sample_rate)
+                row["ratios"], row["percentiles"] = features(clip.samples - clip.samples.mean(), kind.sample_rate)
             for name, value in row.items():
                 columns[name].append(value)
-    shape = len(conditions), clips
+    shape = len(kinds), clips
     arrays = {name: np.reshape(values, (*shape, *np.shape(values[0]))) for name, values in columns.items()}
     np.savez(out / _FILE, allow_pickle=False, **arrays)
 
@@ -94,23 +94,24 @@ def noises_of(group: str, sample_rate: Hertz, root: Path) -> dict[str, list[Samp
     return sentences.noises(group, sample_rate, root)
 
 
-def _clips(condition: Condition, count: int, root: Path) -> Iterator[tuple[str, str, Labelled]]:
+def _clips(kind: ClipKind, count: int, root: Path) -> Iterator[tuple[str, str, Labelled]]:
     """The SNR changes with every clip, and the corpus after every round of SNRs."""
-    rng, rate = seeded(0, condition), condition.sample_rate
-    recordings = noises_of(condition.group, rate, root)
-    check_choice("noise", condition.noise, recordings)
-    noises = [Noise.prepare(each, rate, condition.channel) for each in recordings[condition.noise]]
+    label = repr(kind).replace("ClipKind", "Condition")  # the seed of the clips behind the published tables
+    rng, rate = seeded(0, label), kind.sample_rate
+    recordings = noises_of(kind.group, rate, root)
+    check_choice("noise", kind.noise, recordings)
+    noises = [Noise.prepare(each, rate, kind.channel) for each in recordings[kind.noise]]
     for index in range(count):
         turn, step = divmod(index, len(PAPER_SNRS))
-        corpus = condition.speech[turn % len(condition.speech)]
-        speaker, samples = _utterance(condition, speech_of(corpus, condition.part, rate, root), rng)
-        noise, silence = noises[rng.integers(len(noises))], rng.uniform(*condition.silence)
-        yield corpus, speaker, mix_globally(samples, noise, condition.channel, PAPER_SNRS[step], silence, rng)
+        corpus = kind.speech[turn % len(kind.speech)]
+        speaker, samples = _utterance(kind, speech_of(corpus, kind.part, rate, root), rng)
+        noise, silence = noises[rng.integers(len(noises))], rng.uniform(*kind.silence)
+        yield corpus, speaker, mix_globally(samples, noise, kind.channel, PAPER_SNRS[step], silence, rng)
 
 
-def _utterance(condition: Condition, spoken: list[Spoken], rng: np.random.Generator) -> Spoken:
-    (speaker, samples), rate = spoken[rng.integers(len(spoken))], condition.sample_rate
-    if condition.speech_seconds:
+def _utterance(kind: ClipKind, spoken: list[Spoken], rng: np.random.Generator) -> Spoken:
+    (speaker, samples), rate = spoken[rng.integers(len(spoken))], kind.sample_rate
+    if kind.speech_seconds:
         joined = np.concatenate([trim(each.samples, rate) for each in spoken if each.speaker == speaker])
-        samples = excerpt(joined, round(condition.speech_seconds * rate), rng)
-    return Spoken(speaker, trim(samples, rate) if condition.trimmed else samples)
+        samples = excerpt(joined, round(kind.speech_seconds * rate), rng)
+    return Spoken(speaker, trim(samples, rate) if kind.trimmed else samples)

@@ -21,11 +21,9 @@ from mmf.integrations.kaldi import MULTI_STYLE, model_name
 from mmf.scoring import AuroraCondition, Score, compare
 from mmf.units import Decibels
 
-__all__ = ["Recipe", "run"]
-
 
 @dataclass(frozen=True)
-class Recipe:
+class KaldiRecipe:
     open_benchmark: OpenBenchmark = field(default_factory=OpenBenchmark)  # split = "development" stops after tuning
     model: models.ModelSettings = field(default_factory=models.ModelSettings)
     snrs_db: Annotated[tuple[Decibels, ...], Field(min_length=1)] = DEFAULT_SNRS_DB
@@ -34,7 +32,7 @@ class Recipe:
     development_draws: PositiveInt = 1
 
 
-def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+def run(recipe: KaldiRecipe, runner: Runner, report: Report) -> None:
     check_installed()
     development = replace(recipe.open_benchmark, split="development", draws=recipe.development_draws)
     trial = _Trial(recipe, development, runner)
@@ -57,7 +55,7 @@ def run(recipe: Recipe, runner: Runner, report: Report) -> None:
 class _Trial:
     """The models and the routed test sets of one split."""
 
-    def __init__(self, recipe: Recipe, benchmark: OpenBenchmark, runner: Runner) -> None:
+    def __init__(self, recipe: KaldiRecipe, benchmark: OpenBenchmark, runner: Runner) -> None:
         self._runner, self._settings, known = runner, recipe.model, benchmark.noise_names()["A"]
         noises = Stage(data.noise_folder, noises={name: benchmark.training_noise(name) for name in known})
         mixing = {"noises": noises, "snrs_db": recipe.snrs_db}

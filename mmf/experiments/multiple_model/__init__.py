@@ -2,15 +2,13 @@
 
 from mmf.database import Database
 from mmf.experiments.multiple_model.comparisons import report_estimators, report_preprocessing, report_weights
-from mmf.experiments.multiple_model.settings import Recipe
+from mmf.experiments.multiple_model.settings import MultipleModelRecipe
 from mmf.experiments.multiple_model.tables import report_by_snr, report_confusion, report_methods, report_oracles
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 
-__all__ = ["Recipe", "run"]
 
-
-def run(recipe: Recipe, runner: Runner, report: Report) -> None:
+def run(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     if recipe.keep:
         Database.load(runner.run([recipe.best_database()])[0]).save(recipe.keep.expanduser())
     if recipe.methods:

@@ -1,12 +1,12 @@
 """What the paper holds fixed: λ, the SNR estimator, and the absence of enhancement."""
 
 from mmf.adaptation.interpolation import PAPER_WEIGHT
-from mmf.experiments.multiple_model.settings import Recipe
+from mmf.experiments.multiple_model.settings import MultipleModelRecipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 
 
-def report_weights(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_weights(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     systems = {
         weight: recipe.system("paper")
         if weight == PAPER_WEIGHT
@@ -24,7 +24,7 @@ def report_weights(recipe: Recipe, runner: Runner, report: Report) -> None:
     report.table("weights", "WER (%) over λ", rows)
 
 
-def report_estimators(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_estimators(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     systems = {name: recipe.system("paper", snr_estimator=name) for name in recipe.snr_estimators}
     outcomes = recipe.evaluate(runner, systems)
     first = outcomes[recipe.snr_estimators[0]]
@@ -32,7 +32,7 @@ def report_estimators(recipe: Recipe, runner: Runner, report: Report) -> None:
     report.table("estimators", "WER (%) of `paper` under each SNR estimator, and the difference from the first", rows)
 
 
-def report_preprocessing(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_preprocessing(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     names, methods = ("clean-trained", "mtr", "paper"), (None, *recipe.preprocessing)
     systems = {(name, method): recipe.with_listening(method).system(name) for name in names for method in methods}
     outcomes = recipe.evaluate(runner, systems)

@@ -22,7 +22,7 @@ _SYSTEMS = (*METHODS, *BASELINE_PENALTIES)
 
 
 @dataclass(frozen=True)
-class Recipe(DigitRecipe):
+class MultipleModelRecipe(DigitRecipe):
     methods: tuple[str, ...] = PAPER_METHODS  # Table 2's rows: methods and baselines
     by_snr: tuple[str, ...] = ()  # those that get a noise-by-SNR table, with clean and −5 dB
     oracles: bool = False  # Fig. 5

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmf.experiments.digits.evaluation import Outcome, span
 from mmf.experiments.multiple_model import published
-from mmf.experiments.multiple_model.settings import Recipe
+from mmf.experiments.multiple_model.settings import MultipleModelRecipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 from mmf.formats.tables import Row
@@ -18,7 +18,7 @@ from mmf.scoring.aurora import AVERAGED_SNRS_DB
 from mmf.units import Decibels
 
 
-def report_methods(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_methods(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     systems = {name: recipe.system(name) for name in recipe.methods}
     outcomes = recipe.evaluate(runner, systems, [*recipe.conditions(), *recipe.conditions([None], "A")])
     rows = [
@@ -34,7 +34,7 @@ def report_methods(recipe: Recipe, runner: Runner, report: Report) -> None:
     report.table("clean", "Clean speech", [_clean_row(name, outcomes) for name in outcomes])
 
 
-def report_by_snr(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_by_snr(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     systems, snrs = {name: recipe.system(name) for name in recipe.by_snr}, [None, *AVERAGED_SNRS_DB, -5]
     outcomes = recipe.evaluate(runner, systems, recipe.conditions(snrs))
     tables = {name: _by_snr(outcome) for name, outcome in outcomes.items()}
@@ -50,7 +50,7 @@ def report_by_snr(recipe: Recipe, runner: Runner, report: Report) -> None:
             axes.legend()
 
 
-def report_confusion(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_confusion(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     literal = replace(recipe.training, classifier=replace(recipe.training.classifier, spread=False))
     systems = {"ours": recipe.system("mtr"), "first frames": replace(recipe, training=literal).system("mtr")}
     outcomes = recipe.evaluate(runner, systems, recipe.conditions(sets="A"))
@@ -66,7 +66,7 @@ def report_confusion(recipe: Recipe, runner: Runner, report: Report) -> None:
     )
 
 
-def report_oracles(recipe: Recipe, runner: Runner, report: Report) -> None:
+def report_oracles(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
     select = recipe.system("select")
     systems = {
         "mtr": recipe.system("mtr"),
