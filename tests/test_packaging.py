@@ -40,7 +40,7 @@ def test_a_wheel_from_the_sdist_holds_the_code_its_data_and_its_credits(source, 
     (built,) = WheelBuilder(str(source)).build(directory=str(tmp_path))
     with zipfile.ZipFile(built) as wheel:
         names = set(wheel.namelist())
-        expected = {"mmf/py.typed", "mmf/models/CREDITS.md", "mmf/corpora/registry.txt", "mmf/samples/manifest.csv"}
+        expected = {"mmf/py.typed", "mmf/models/CREDITS.md", "mmf/samples/manifest.csv"}
         expected |= {
             f"mmf/samples/{name}"
             for name in re.findall(r"[\w-]+\.wav", wheel.read("mmf/samples/manifest.csv").decode())

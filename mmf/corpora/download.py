@@ -1,87 +1,113 @@
-"""Fetches the open corpora from pinned archives, keeping the files that the registry lists."""
+"""Fetches the open corpora from pinned archives, and checks each against its digest."""
 
 import hashlib
+import logging
+import re
+import shutil
 import tarfile
-import tempfile
+import time
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from mmf.errors import DataError
-from mmf.files.storage import write_file
+from mmf.corpora.location import corpora_root
+from mmf.corpora.sources import SMALL_CORPORA, SOURCES, CorpusSource
+from mmf.errors import DataError, check_choice
+from mmf.files.staging import renamed, scratch_folder
 from mmf.runtime.progress import download_bar, track
 
-
-def _github(repository: str, commit: str) -> str:
-    return f"https://github.com/{repository}/archive/{commit}.tar.gz"
-
-
-ARCHIVES = {
-    "an4": _github("cmusphinx/an4", "b567d132f43304e70a2b2eca6077f22255311812"),
-    "fsdd": _github("Jakobovski/free-spoken-digit-dataset", "26eb9aaf76e81b692f806f9140c2d2777410d7a1"),
-    "moodist": _github("remvze/moodist", "983f7412e8cd054e76d156977c563da2028e4428"),
-    "esc10": _github("karolpiczak/ESC-10", "553c8f1743b9dba6b282e1323c3ca8fa76923448"),
-    "librispeech": "https://www.openslr.org/resources/31/train-clean-5.tar.gz",
-}
 _TIMEOUT_SECONDS = 60
+_PAUSE_SECONDS = (2.0, 10.0, 30.0)  # before each new try
 _LARGEST_MEMBER = 1 << 26
+_HIDDEN_OR_OUTSIDE = re.compile(r"(^|/)\.|^/|[\\:]")
+_log = logging.getLogger(__name__)
 
 
-def registry(corpus: str) -> dict[str, str]:
-    """The SHA-256 of each file, by its path in the corpus. GitHub's archives have no stable hash of their own."""
-    lines = (line.split(maxsplit=1) for line in Path(__file__).with_name("registry.txt").read_text().splitlines())
-    return {path.removeprefix(f"{corpus}/"): digest for digest, path in lines if path.startswith(f"{corpus}/")}
+def download_corpora(names: Sequence[str] = (), root: Path | None = None) -> Path:
+    """Fetch the five small corpora, or those named, unless they are whole already. Returns the folder of them all."""
+    for name in names:
+        check_choice("corpus", name, SOURCES)
+    root = root or corpora_root()
+    wanted = [name for name in dict.fromkeys(names or SMALL_CORPORA) if not is_whole(root / name, SOURCES[name])]
+    if wanted:
+        _log.info("fetching about %d MB for %s", sum(SOURCES[name].megabytes for name in wanted), ", ".join(wanted))
+    for name in wanted:
+        download(root / name, SOURCES[name])
+    _log.info("%s: checked and whole", ", ".join(names or SMALL_CORPORA))
+    return root
 
 
-def download(folder: Path, url: str, files: Mapping[str, str]) -> int:
-    """Complete `folder` and return how many files that took. A new folder appears only when it is whole."""
-    target = folder if folder.exists() else folder.with_name(f".{folder.name}.part")
-    wanted = {path: digest for path, digest in files.items() if not _holds(target / path, digest)}
-    if _essential(wanted):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=folder.parent) as scratch:
-            _extract(_fetch(url, Path(scratch, folder.name)), url, files, wanted, target)
-    if target != folder:
-        target.rename(folder)
-    return sum((folder / path).exists() for path in wanted)
+def is_whole(folder: Path, source: CorpusSource) -> bool:
+    return digest(folder, source) == source.digest
 
 
-def _holds(path: Path, digest: str) -> bool:
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest
+def digest(folder: Path, source: CorpusSource) -> str:
+    """The SHA-256 of what `sha256sum` prints for the corpus's files, in the order of their paths."""
+    lines = (f"{hashlib.sha256((folder / name).read_bytes()).hexdigest()}  {name}\n" for name in _files(folder, source))
+    return hashlib.sha256("".join(lines).encode(errors="surrogateescape")).hexdigest()
 
 
-def _fetch(url: str, path: Path) -> Path:
+def download(folder: Path, source: CorpusSource) -> None:
+    """A new folder appears only when it is whole. In one that exists, files that are not the corpus's stay."""
+    with scratch_folder(folder if folder.exists() else folder.parent) as scratch:
+        _fetch(source.url, scratch / "archive", folder.name)
+        unpack(scratch / "archive", source, fresh := scratch / "corpus")
+        if not is_whole(fresh, source):
+            raise DataError(f"{source.url}: its files have the wrong checksum, so nothing was kept")
+        if not folder.exists() and renamed(fresh, folder):
+            return
+        names = _files(fresh, source)
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(fresh / name, folder / name)
+    if strays := set(_files(folder, source)) - set(names):
+        raise DataError(f"{folder / min(strays)}: is not from the corpus, but would be read with it: move it away")
+
+
+def unpack(archive: Path, source: CorpusSource, folder: Path) -> None:
+    try:
+        with tarfile.open(archive) as members:
+            for member in track(members, "Unpacking"):
+                name = "/".join(PurePosixPath(member.name).parts[source.depth :])
+                name = source.renamed.get(name, name)
+                wanted = member.isfile() and member.size < _LARGEST_MEMBER and _belongs(name, source)
+                if wanted and (content := members.extractfile(member)):
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).write_bytes(content.read())
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise DataError(f"{source.url}: the archive is damaged ({error}): run the command again") from error
+    for transcripts in folder.rglob("*.trans.txt"):  # only part of LibriSpeech may be kept
+        kept = {path.stem.encode() for path in transcripts.parent.glob("*.flac")}
+        lines = transcripts.read_bytes().splitlines(keepends=True)
+        transcripts.write_bytes(b"".join(line for line in lines if line.split(b" ")[0] in kept))
+
+
+def _belongs(name: str, source: CorpusSource) -> bool:
+    return bool(re.fullmatch(source.files, name)) and not _HIDDEN_OR_OUTSIDE.search(name)
+
+
+def _files(folder: Path, source: CorpusSource) -> list[str]:
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return sorted(name for name in names if _belongs(name, source))
+
+
+def _fetch(url: str, path: Path, name: str) -> None:
     import pooch
 
-    with download_bar(f"Fetching {path.name}") as bar:
+    for pause in (*_PAUSE_SECONDS, None):
         try:
-            pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS)(url, str(path), None)
+            with download_bar(f"Fetching {name}") as bar:
+                pooch.HTTPDownloader(bar, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS)(url, str(path), None)
+            return
         except OSError as error:
-            raise DataError(f"{url}: the download failed ({error}): run the command again") from error
-    return path
+            if pause is None or not _may_pass(error):
+                raise DataError(f"{url}: the download failed ({error})") from error
+            _log.warning("%s: the download failed (%s): trying again in %g s", name, error, pause)
+            time.sleep(pause)
 
 
-def _extract(path: Path, url: str, files: Mapping[str, str], wanted: Mapping[str, str], target: Path) -> None:
-    """Members are found by content and written under the registry's names, never their own."""
-    stems = {PurePosixPath(name).stem.encode() for name in files}
-    places: dict[str, list[str]] = {}
-    for name, digest in wanted.items():
-        places.setdefault(digest, []).append(name)
-    try:
-        with tarfile.open(path) as members:
-            for member in track(members, f"Unpacking {path.name}"):
-                if member.isfile() and member.size < _LARGEST_MEMBER and (content := members.extractfile(member)):
-                    data = content.read()
-                    if member.name.endswith(".trans.txt"):  # only part of LibriSpeech is kept
-                        data = b"".join(line for line in data.splitlines(True) if line.split(b" ")[0] in stems)
-                    for name in places.pop(hashlib.sha256(data).hexdigest(), []):
-                        write_file(target / name, data)
-    except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise DataError(f"{url}: the archive is damaged ({error}): run the command again") from error
-    if absent := _essential(name for names in places.values() for name in names):
-        raise DataError(f"{url}: {absent[0]} is missing or has the wrong checksum ({len(absent)} such files)")
-
-
-def _essential(names: Iterable[str]) -> list[str]:
-    """A reworded licence notice is no reason to refuse the audio."""
-    return [name for name in names if not name.startswith("LICENSE")]
+def _may_pass(error: OSError) -> bool:
+    """Trouble on the way or at the server may; a full disk or a file that is gone will not."""
+    if not hasattr(error, "response"):
+        return False
+    return error.response is None or error.response.status_code in (408, 429) or error.response.status_code >= 500

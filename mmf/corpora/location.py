@@ -18,5 +18,5 @@ def corpora_root() -> Path:
 def corpus_folder(name: str) -> Path:
     folder = corpora_root() / name
     if not folder.is_dir():
-        raise DataError(f"{folder}: no such corpus: run `mmf corpus download`, or set MMF_CORPORA")
+        raise DataError(f"{folder}: no such corpus: run `mmf corpus download {name}`, or set MMF_CORPORA")
     return folder

@@ -1,3 +1,5 @@
+"""The downloader, against a server on this machine."""
+
 import hashlib
 import io
 import re
@@ -7,11 +9,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from mmf.corpora.download import ARCHIVES, download, registry
+from mmf.corpora import download
+from mmf.corpora.download import download_corpora, is_whole
+from mmf.corpora.sources import SMALL_CORPORA, SOURCES, CorpusSource
 from mmf.errors import DataError
 
 FILES = {"wav/a.flac": b"first" * 999, "b c.ogg": b"second", "wav/1.trans.txt": b"a ONE\n"}
-HASHES = {name: hashlib.sha256(data).hexdigest() for name, data in FILES.items()}
+SUMS = "".join(f"{hashlib.sha256(FILES[name]).hexdigest()}  {name}\n" for name in sorted(FILES))
+OTHERS = {"wav/1.trans.txt": b"a ONE\nz TWO\n", "README": b"no", "../../../../escape.ogg": b"no"}
 
 
 def archive(members):
@@ -26,22 +31,29 @@ def archive(members):
 
 @pytest.fixture
 def server(monkeypatch):
+    """Serves the corpus "c". Each of its `faults` spoils one answer."""
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             served.requests += 1
-            self.send_response(served.status)
-            self.send_header("Content-Length", str(len(served.body)))
+            answer = {"status": 200, "body": archive(FILES | OTHERS), "cut": None}
+            answer |= served.faults.pop(0) if served.faults else {}
+            self.send_response(answer["status"])
+            self.send_header("Content-Length", str(len(answer["body"])))
             self.end_headers()
-            self.wfile.write(served.body[: served.cut])
+            self.wfile.write(answer["body"][: answer["cut"]])
 
         def log_message(self, *_):
             pass
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.body = archive(FILES | {"wav/1.trans.txt": b"a ONE\nz TWO\n", "../../escape": b"no"})
-        served.requests, served.status, served.cut = 0, 200, None
-        served.url = f"http://127.0.0.1:{served.server_port}/corpus.tar.gz"
+        served.requests, served.faults = 0, []
+        url = f"http://127.0.0.1:{served.server_port}/corpus.tar.gz"
+        sources = {"c": CorpusSource(url, 7, r"wav/.*|.*\.ogg", hashlib.sha256(SUMS.encode()).hexdigest())}
+        monkeypatch.setattr(download, "SMALL_CORPORA", sources)
+        monkeypatch.setattr(download, "SOURCES", sources | {"large": sources["c"]})
+        monkeypatch.setattr(download, "_PAUSE_SECONDS", (0, 0))
         threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
         yield served
         served.shutdown()
@@ -51,43 +63,59 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_only_listed_files_are_kept_and_only_damage_is_fetched_again(server, tmp_path):
-    assert [download(tmp_path / "c", server.url, HASHES) for _ in range(2)] == [3, 0]
-    assert server.requests == 1
-    (tmp_path / "c/b c.ogg").write_bytes(b"damaged")
-    assert download(tmp_path / "c", server.url, HASHES) == 1
+def test_only_the_corpus_is_kept_its_size_is_told_and_a_large_one_needs_its_name(server, tmp_path, caplog):
+    caplog.set_level("INFO", "mmf")
+    for _ in range(2):
+        download_corpora(root=tmp_path)
     assert contents(tmp_path) == {f"c/{name}": data for name, data in FILES.items()}
+    assert (server.requests, caplog.text.count("about 7 MB")) == (1, 1)
+    download_corpora(["large"], tmp_path)
+    assert contents(tmp_path / "large") == FILES
 
 
-@pytest.mark.parametrize(
-    ("fault", "value", "cause"),
-    [
-        ("cut", 100, "download failed"),
-        ("status", 404, "404"),
-        ("body", b"<html>", "damaged"),
-        ("body", archive(FILES | {"b c.ogg": b"tampered"}), "b c.ogg is missing or has the wrong checksum"),
-    ],
-    ids=["interrupted", "gone", "not an archive", "tampered"],
-)
-def test_a_failed_download_leaves_no_corpus_and_can_be_run_again(server, tmp_path, fault, value, cause):
-    sound = getattr(server, fault)
-    setattr(server, fault, value)
-    with pytest.raises(DataError, match=cause):
-        download(tmp_path / "c", server.url, HASHES)
-    assert not (tmp_path / "c").exists()
-    setattr(server, fault, sound)
-    download(tmp_path / "c", server.url, HASHES)
+def test_damage_is_mended_and_other_files_stay(server, tmp_path):
+    download_corpora(root=tmp_path)
+    (tmp_path / "c/b c.ogg").write_bytes(b"damaged")
+    mine = {"notes.txt": b"mine", "wav/.DS_Store": b"litter"}
+    for name, data in mine.items():
+        (tmp_path / "c" / name).write_bytes(data)
+    download_corpora(root=tmp_path)
+    assert contents(tmp_path / "c") == FILES | mine
+    (tmp_path / "c/mine.ogg").write_bytes(b"mine")
+    with pytest.raises(DataError, match=r"mine\.ogg: is not from the corpus"):
+        download_corpora(root=tmp_path)
+    assert (tmp_path / "c/mine.ogg").exists()
+
+
+def test_a_broken_transfer_and_a_busy_server_are_tried_again(server, tmp_path):
+    server.faults = [{"cut": 100}, {"status": 503}]
+    download_corpora(root=tmp_path)
     assert contents(tmp_path / "c") == FILES
 
 
-def test_sources_are_pinned():
-    for name, url in ARCHIVES.items():
-        assert re.search(r"/[0-9a-f]{40}\.tar\.gz$|/31/train-clean-5", url)
-        assert len(registry(name)) > 20
+@pytest.mark.parametrize(
+    ("faults", "cause"),
+    [
+        ([{"cut": 100}] * 3, "download failed"),
+        ([{"status": 404}], "404"),
+        ([{"body": b"<html>"}], "damaged"),
+        ([{"body": archive(FILES | {"b c.ogg": b"changed"})}], "wrong checksum"),
+    ],
+    ids=["interrupted", "gone", "not an archive", "changed"],
+)
+def test_a_failed_download_leaves_nothing_and_can_be_run_again(server, tmp_path, faults, cause):
+    server.faults = list(faults)
+    with pytest.raises(DataError, match=cause):
+        download_corpora(root=tmp_path)
+    assert (server.requests, list(tmp_path.iterdir())) == (len(faults), [])
+    download_corpora(root=tmp_path)
+    assert contents(tmp_path / "c") == FILES
 
 
-def test_the_registry_describes_the_real_corpora(corpora):
-    for name in ARCHIVES:
-        assert {path: hashlib.sha256(data).hexdigest() for path, data in contents(corpora / name).items()} == registry(
-            name
-        )
+def test_the_help_names_every_corpus(cli):
+    assert set(SOURCES) <= set(re.findall(r"[\w-]+", re.sub(r"-\n +", "-", cli("corpus", "download", "--help").stdout)))
+
+
+@pytest.mark.parametrize("name", SMALL_CORPORA)
+def test_the_digests_describe_the_real_corpora(corpora, name):
+    assert is_whole(corpora / name, SOURCES[name])

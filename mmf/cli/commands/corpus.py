@@ -3,26 +3,21 @@ from typing import Annotated
 
 import typer
 
-from mmf.cli.messages import report
-
 app = typer.Typer(name="corpus", help="Fetch the open corpora.", no_args_is_help=True)
 
 
 @app.command()
 def download(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[CORPUS]...", help="[default: all five]")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[CORPUS]...", help="[default: the five small ones]")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: MMF_CORPORA, or the cache folder]")] = None,
 ) -> None:
-    """Fetch and check an4, fsdd, moodist, esc10 and librispeech. Files that are already right stay."""
-    from mmf.corpora import download as fetching
-    from mmf.corpora.location import corpora_root
-    from mmf.errors import check_choice
+    """Fetch and check corpora. Those that are whole already stay.
 
-    root = out or corpora_root()
-    for name in names or ():
-        check_choice("corpus", name, fetching.ARCHIVES)
-    for name in names or fetching.ARCHIVES:
-        files = fetching.registry(name)
-        fetched = fetching.download(root / name, fetching.ARCHIVES[name], files)
-        report(f"{name}: {len(files)} files checked, {fetched} fetched")
-    print(root)
+    The small ones are an4, fsdd, moodist, esc10 and librispeech. The others are common-voice, speechocean,
+    mini-librispeech, speech-commands, left-right, esc50, esc50-meta, music, coffee, arabic and cmudict.
+    """
+    from mmf.corpora.download import download_corpora
+
+    print(download_corpora(names or (), out))
