@@ -1,5 +1,6 @@
 """Brings arrays of any depth, layout and rate to one form."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from mmf.units import Hertz, Samples
 LOWEST_RATE: Hertz = 8_000
 HIGHEST_RATE: Hertz = 768_000
 MOST_CHANNELS = 64
+BLOCK_VALUES = 1 << 20
+NOT_FINITE = "holds NaN, infinite or absurdly large samples"
 _LARGEST_SAMPLE = 2.0**32  # room for unscaled 32-bit samples stored as floats
 _INVERTED_CORRELATION = -0.5
 _CHANNEL_NAMES = {"a": 0, "b": 1, "left": 0, "right": 1} | {str(number): number for number in range(MOST_CHANNELS)}
@@ -38,12 +41,18 @@ def as_channels(samples: ArrayLike, name: str = "audio") -> Samples:
         array = array[:, None]
     elif _channels_first(array.shape):
         array = array.T
-    if array.shape[1] > MOST_CHANNELS:
-        raise AudioError(f"{name}: {array.shape[1]} channels, and the limit is {MOST_CHANNELS}")
-    if array.dtype.kind == "f" or array.itemsize == 8:  # 64-bit integers come from lists and have no scale
+    check_channels(array.shape[1] or 1, name)
+    if array.dtype.kind == "f" or array.itemsize == 8:
         check_finite(array, name)
+    return full_scale(array)
+
+
+def full_scale(array: np.ndarray) -> Samples:
+    """As float32, with an integer type's range from -1 to 1."""
+    if array.dtype.kind == "f" or array.itemsize == 8:  # 64-bit integers come from lists and have no scale
         return array.astype(np.float32, copy=False)
-    scaled = array.astype(np.float32) * np.float32(2.0 ** (1 - 8 * array.itemsize))
+    scaled = array.astype(np.float32)
+    scaled *= 2.0 ** (1 - 8 * array.itemsize)
     return scaled - 1 if array.dtype.kind == "u" else scaled
 
 
@@ -67,9 +76,19 @@ def _channels_first(shape: tuple[int, ...]) -> bool:
     return 0 < shape[0] < shape[1]
 
 
+def is_finite(samples: np.ndarray) -> bool:
+    return not samples.size or max(float(samples.max()), -float(samples.min())) <= _LARGEST_SAMPLE
+
+
 def check_finite(samples: np.ndarray, name: str) -> None:
-    if samples.size and not max(float(samples.max()), -float(samples.min())) <= _LARGEST_SAMPLE:
-        raise AudioError(f"{name}: holds NaN, infinite or absurdly large samples")
+    if not is_finite(samples):
+        raise AudioError(f"{name}: {NOT_FINITE}")
+
+
+def check_channels(channels: int, name: str) -> int:
+    if not 1 <= channels <= MOST_CHANNELS:
+        raise AudioError(f"{name}: {channels} channels, and the limit is {MOST_CHANNELS}")
+    return channels
 
 
 def check_rate(sample_rate: Any, name: str) -> Hertz:
@@ -103,3 +122,13 @@ def to_mono(channels: Samples) -> Samples:
 
 def resample(samples: Samples, sample_rate: float, new_rate: float) -> Samples:
     return samples if sample_rate == new_rate else soxr.resample(samples, sample_rate, new_rate)
+
+
+def resample_blocks(blocks: Iterable[Samples], rate: Hertz, new_rate: Hertz, channels: int = 1) -> Iterator[Samples]:
+    if rate == new_rate:
+        yield from blocks
+        return
+    resampler, block = soxr.ResampleStream(rate, new_rate, channels), np.empty(0, np.float32)
+    for block in blocks:
+        yield resampler.resample_chunk(np.ascontiguousarray(block))
+    yield resampler.resample_chunk(np.ascontiguousarray(block[:0]), last=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import soundfile
 
-from mmf.audio.arrays import MOST_CHANNELS, check_finite, check_rate
+from mmf.audio.arrays import check_channels, check_finite, check_rate
 from mmf.errors import AudioError, check_choice
 from mmf.units import Hertz, Samples
 
@@ -69,8 +69,7 @@ class AudioPipe:
             raise AudioError(f"{name}: has no WAV header: give raw samples' --rate, or {_ADVICE}")
         check_choice("encoding", raw.encoding, ENCODINGS)
         check_rate(raw.sample_rate, name)
-        if not 1 <= raw.channels <= MOST_CHANNELS:
-            raise AudioError(f"{name}: {raw.channels} channels, and the limit is {MOST_CHANNELS}")
+        check_channels(raw.channels, name)
         self.layout = raw
 
     def blocks(self) -> Iterator[Samples]:

@@ -1,48 +1,34 @@
 """One interface over files and arrays, read in blocks so that length costs no memory."""
 
-import io
 import logging
+import math
 import os
-import re
-import stat
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from itertools import groupby
+from operator import itemgetter
+from typing import TypeAlias
 
 import numpy as np
-import soundfile
-import soxr
 from numpy.typing import ArrayLike
 
-from mmf.audio.arrays import MOST_CHANNELS, as_channels, channel_number, check_finite, check_rate, to_mono
-from mmf.audio.wav import WavSamples, find_samples
+from mmf.audio.arrays import (
+    BLOCK_VALUES,
+    as_channels,
+    channel_number,
+    check_channels,
+    check_rate,
+    resample_blocks,
+    to_mono,
+)
+from mmf.audio.containers import Extent, wav_at
+from mmf.audio.decoders import open_decoder
 from mmf.errors import AudioError
 from mmf.files.storage import PathLike
 from mmf.units import Hertz, Samples, Seconds
 
-_BLOCK_VALUES = 1 << 20
 _MOST_HELD_VALUES = 1 << 29  # 2 GiB, or three hours of mono at 48 kHz
-_SHORT_FILE_BYTES = 1 << 18  # kept in memory, since opening it again costs more
-_LARGEST_PIPED_BYTES = 1 << 30
-_UNKNOWN_LENGTH = 1 << 62  # libsndfile gives more frames than this where a header gives none
-_WAV_SUFFIXES = (".wav", ".wave")
-_AURORA_SUFFIX = ".08"
-_AURORA_LAYOUT = {"samplerate": 8000, "channels": 1, "format": "RAW", "subtype": "PCM_16", "endian": "BIG"}
-# MP4, WebM, AMR and WMA. Browsers and phones often save them under the name .wav.
-_FOREIGN_MARKS = re.compile(rb"....ftyp|\x1aE\xdf\xa3|#!AMR|0&\xb2u", re.DOTALL)
-FOREIGN_SUFFIXES = frozenset({".m4a", ".mp4", ".aac", ".webm", ".wma", ".amr", ".3gp"})
-AUDIO_SUFFIXES = FOREIGN_SUFFIXES | {
-    *(*_WAV_SUFFIXES, ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".sph", ".nist"),
-    *(".aif", ".aiff", ".au", ".caf", _AURORA_SUFFIX),
-}
-
-
-class _ForwardFile(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        """Otherwise soundfile seeks after every block, which corrupts the next MP3 frames."""
-        return False
+_MOST_OVERSHOOT: Seconds = 1  # of a segment whose end was rounded up
 
 
 class Source(ABC):
@@ -67,13 +53,7 @@ class Source(ABC):
 
     def mono_blocks(self, sample_rate: Hertz | None = None) -> Iterator[Samples]:
         """Yield one channel, at `sample_rate` if given."""
-        if sample_rate in (None, self.sample_rate):
-            yield from map(to_mono, self.blocks())
-            return
-        resampler = soxr.ResampleStream(self.sample_rate, sample_rate, 1)
-        for block in self.blocks():
-            yield resampler.resample_chunk(np.ascontiguousarray(to_mono(block)))
-        yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+        return resample_blocks(map(to_mono, self.blocks()), self.sample_rate, sample_rate or self.sample_rate)
 
     def channel(self, channel: int | str | None) -> "Source":
         """One channel, as `channel_number` names it, or with None all of them."""
@@ -128,13 +108,13 @@ class AudioArray(Source):
         return array
 
     def _blocks(self) -> Iterator[Samples]:
-        step = _BLOCK_VALUES // max(self.channels, 1)
+        step = BLOCK_VALUES // max(self.channels, 1)
         for first in range(0, len(self.samples), step):
             yield self.samples[first : first + step]
 
 
 class AudioFile(Source):
-    """A file, or a file's bytes, from `start` to `end`. A `headerless` or `.08` file is read as Aurora-2's are."""
+    """A file, or a file's bytes, from `start` to `end`. At an `offset` lies a WAV file within it, as in an ark."""
 
     def __init__(
         self,
@@ -143,125 +123,62 @@ class AudioFile(Source):
         end: Seconds | None = None,
         name: str | None = None,
         *,
-        headerless: bool = False,
+        offset: int | None = None,
     ) -> None:
-        self._file = file if isinstance(file, bytes) else os.fspath(file)
-        self.name = name or ("audio" if isinstance(self._file, bytes) else self._file)
-        self._headerless = headerless or (isinstance(self._file, str) and self._file.endswith(_AURORA_SUFFIX))
+        file = file if isinstance(file, bytes) else os.fspath(file)
+        self.name = name or ("audio" if isinstance(file, bytes) else file)
         try:
-            self._wav = wav = self._inspect(whole=not start and end is None)
+            extent = Extent.of(file) if offset is None else wav_at(Extent.of(file), offset)
+            self._decoder, share = open_decoder(extent, self.name)
         except (OSError, ValueError) as error:
-            raise AudioError(f"{self.name}: {_why_unopened(error)}") from error
-        if wav:
-            rate, self.channels, frames = wav.layout.sample_rate, wav.layout.channels, wav.frames
-        else:
-            # Opening costs as much as reading a short file, so the first read reuses this handle.
-            self._unread = [sound := self._open()]
-            rate, self.channels, frames = sound.samplerate, sound.channels, sound.frames
-        self.sample_rate = check_rate(rate, self.name)
-        if self.channels > MOST_CHANNELS:
-            raise AudioError(f"{self.name}: {self.channels} channels, and the limit is {MOST_CHANNELS}")
-        self._first = round(start * rate)
-        last = frames if end is None else round(end * rate)
-        self._count = min(last, frames) - self._first
-        self._frames = self._count if frames < _UNKNOWN_LENGTH else 0
-        self.stated_seconds = frames / rate
-        if start and self._first >= frames:
-            raise AudioError(f"{self.name}: the segment starts at {start} s, after the recording ends")
-        if wav and wav.promised and frames and (end is None or last > frames):
+            raise AudioError(f"{self.name}: {_cause(error)}") from error
+        self.sample_rate = rate = check_rate(self._decoder.sample_rate, self.name)
+        self.channels = check_channels(self._decoder.channels, self.name)
+        self.stated_seconds = seconds = math.inf if self._decoder.seconds is None else self._decoder.seconds
+        self._start, self._end = start, end
+        self._count = None if end is None else round(end * rate) - round(start * rate)
+        if self._decoder.exact:
+            self._check_span(seconds)
+            self._frames = round((min(seconds, end or seconds) - start) * rate)
+        if 0 < share < 1 and (end is None or end > seconds):
             logging.getLogger(__name__).warning(
-                "%s: truncated, or its header is wrong: it holds %.2f s of %.2f s",
-                *(self.name, frames / rate, wav.promised / rate),
+                "%s: truncated, or its header is wrong: it holds %.2f s of %.2f s", self.name, seconds, seconds / share
             )
 
-    def _inspect(self, *, whole: bool) -> WavSamples | None:
-        if isinstance(self._file, bytes):
-            size = len(self._file)
-        else:
-            status = os.stat(self._file)  # noqa: PTH116 (a Path costs as much as the call)
-            size = status.st_size
-            if stat.S_ISFIFO(status.st_mode):  # a pipe can be read only once
-                with self._bytes() as pipe:
-                    self._file = pipe.read(_LARGEST_PIPED_BYTES + 1)
-                if (size := len(self._file)) > _LARGEST_PIPED_BYTES:
-                    raise ValueError("more than the limit of 1 GiB from a pipe: save it as a file")
-            elif not stat.S_ISREG(status.st_mode):
-                raise ValueError(f"is a {'folder' if stat.S_ISDIR(status.st_mode) else 'device'}, not an audio file")
-        if size == 0:
-            raise ValueError("the file is empty")
-        if self._headerless or not (isinstance(self._file, bytes) or self._file.lower().endswith(_WAV_SUFFIXES)):
-            return None
-        with self._bytes() as file:
-            if not whole or size > _SHORT_FILE_BYTES:
-                return find_samples(file, size)
-            content = file.read(size)
-        if wav := find_samples(io.BytesIO(content), len(content)):
-            self._file = content
-        return wav
-
-    def _bytes(self) -> BinaryIO:
-        return io.BytesIO(self._file) if isinstance(self._file, bytes) else open(self._file, "rb")  # noqa: PTH123
-
-    def _open(self) -> soundfile.SoundFile:
-        layout = _AURORA_LAYOUT if self._headerless else {}
-        try:
-            if isinstance(self._file, bytes):
-                return _ForwardFile(io.BytesIO(self._file), **layout)
-            # As bytes, a name need not be valid UTF-8.
-            return _ForwardFile(self._file if sys.platform == "win32" else os.fsencode(self._file), **layout)
-        except (soundfile.SoundFileError, TypeError, ValueError) as error:
-            raise AudioError(f"{self.name}: {self._why_unreadable(error)}") from error
-
-    def _why_unreadable(self, error: Exception) -> str:
-        suffix = "" if isinstance(self._file, bytes) else Path(self._file).suffix
-        try:
-            with self._bytes() as file:
-                foreign = _FOREIGN_MARKS.match(file.read(8))
-        except OSError as denied:
-            return _why_unopened(denied)
-        if foreign or suffix.lower() in FOREIGN_SUFFIXES:
-            return f"this format cannot be read: convert it with `ffmpeg -i IN{suffix} OUT.wav`"
-        if suffix.lower() in (".raw", ".pcm"):
-            return f"has no header: convert it with `ffmpeg -f s16le -ar RATE -i IN{suffix} OUT.wav`"
-        return f"not audio that can be read ({'damaged' if suffix.lower() == '.mp3' else _reason(error)})"
+    def _check_span(self, seconds: Seconds) -> None:
+        if self._start and self._start >= seconds:
+            raise AudioError(f"{self.name}: the segment starts at {self._start} s, after the recording ends")
+        if self._end is not None and self._end > seconds + _MOST_OVERSHOOT:
+            raise AudioError(
+                f"{self.name}: the segment ends at {self._end} s, and the recording at {seconds:.2f} s: "
+                "are its times in seconds?"
+            )
 
     def _blocks(self) -> Iterator[Samples]:
+        rate, count, done = self.sample_rate, self._count, 0
+        start = round(self._start * rate) / rate
         try:
-            yield from self._wav_blocks(self._wav) if self._wav else self._decoded_blocks()
-        except soundfile.SoundFileError as error:
-            raise AudioError(f"{self.name}: damaged or truncated ({_reason(error)})") from error
-        except OSError as error:
-            raise AudioError(f"{self.name}: {_why_unopened(error)}") from error
-
-    def _wav_blocks(self, wav: WavSamples) -> Iterator[Samples]:
-        step, left = _BLOCK_VALUES // self.channels, self._count
-        with self._bytes() as file:
-            file.seek(wav.offset + self._first * wav.frame_bytes)
-            while left > 0 and len(block := wav.decode(file.read(min(step, left) * wav.frame_bytes))):
-                if wav.layout.encoding.startswith("f"):
-                    check_finite(block, self.name)
-                left -= len(block)
-                yield block
-
-    def _decoded_blocks(self) -> Iterator[Samples]:
-        step, left = _BLOCK_VALUES // self.channels, self._count
-        with self._unread.pop() if self._unread else self._open() as sound:
-            if self._first:
-                sound.seek(self._first)
-            while left > 0 and len(block := sound.read(min(step, left), "float32", always_2d=True)):
-                check_finite(block, self.name)
-                left -= len(block)
-                yield block
+            decoded = self._decoder.blocks(start, None if count is None else count / rate)
+            for part_rate, part in groupby(decoded, itemgetter(0)):  # joined files may differ in rate and channels
+                blocks = (_with_channels(block, self.channels) for _, block in part)
+                for block in resample_blocks(blocks, part_rate, rate, self.channels):
+                    if len(block := block if count is None else block[: count - done]):
+                        done += len(block)
+                        yield block
+        except (OSError, ValueError) as error:
+            raise AudioError(f"{self.name}: {_cause(error)}") from error
+        if not self._decoder.exact:
+            self._check_span(self._start + done / rate)
 
 
-def _why_unopened(error: Exception) -> str:
+def _with_channels(block: Samples, channels: int) -> Samples:
+    return block if block.shape[1] == channels else np.repeat(to_mono(block)[:, None], channels, axis=1)
+
+
+def _cause(error: Exception) -> str:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return "no such file"
     return error.strerror.lower() if isinstance(error, OSError) and error.strerror else str(error)
-
-
-def _reason(error: Exception) -> str:
-    return str(getattr(error, "error_string", error)).rstrip(".")
 
 
 AudioInput: TypeAlias = Source | PathLike | ArrayLike

@@ -6,8 +6,10 @@ This reader follows the published layout, and has been tested on a miniature tre
 import re
 from pathlib import Path
 
-from mmf.audio import AudioFile
-from mmf.audio.source import AUDIO_SUFFIXES
+import numpy as np
+
+from mmf.audio import AudioArray, AudioFile
+from mmf.audio.decoders import AUDIO_SUFFIXES
 from mmf.corpora.fsdd import DIGITS
 from mmf.errors import DataError
 from mmf.formats.transcripts import read_transcripts
@@ -66,7 +68,12 @@ def noise_file(folder: Path, noise: str) -> Path:
 
 
 def read_noise(path: Path) -> Samples:
-    return AudioFile(path, headerless=path.suffix.lower() not in AUDIO_SUFFIXES).mono(SAMPLE_RATE)
+    """A headerless one may have either byte order. Read in the wrong one, it is far rougher."""
+    data = path.read_bytes()
+    if path.suffix.lower() in AUDIO_SUFFIXES - {".08"} or data.startswith((b"RIFF", b"NIST")):
+        return AudioFile(path).mono(SAMPLE_RATE)
+    readings = (AudioArray(np.frombuffer(data, f"{order}i2", len(data) // 2), SAMPLE_RATE, str(path)) for order in "><")
+    return min((each.mono() for each in readings), key=lambda samples: np.abs(np.diff(samples)).sum())
 
 
 def _find(root: Path, *names: str) -> Path:

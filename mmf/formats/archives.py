@@ -15,7 +15,7 @@ from mmf.files.storage import PathLike, atomic_file
 from mmf.formats.htk import read_htk
 from mmf.formats.kaldi import check_key, locate, read_table, write_table
 from mmf.formats.matrices import BINARY, encode_matrix, open_binary, read_matrix
-from mmf.formats.utterance import as_id
+from mmf.formats.utterance import Utterance, as_id, split_offset
 from mmf.units import Floats
 
 FEATS_SCP = "feats.scp"
@@ -25,7 +25,6 @@ _LONGEST_KEY = 4096
 _SPECIFIER = re.compile(r"(ark|scp)(?:,[a-z]+)*:")
 _SPAN = r"(?::|(\d{1,10}):(\d{1,10}))"
 _RANGE = re.compile(rf"\[{_SPAN}(?:,{_SPAN})?\]$")
-_OFFSET = re.compile(r":(\d{1,18})$")
 _ROWS_PAST_THE_END = 3  # Kaldi allows these, for segment times that were rounded
 
 
@@ -74,6 +73,18 @@ def write_features(
     write_table(listing, places)
 
 
+def list_audio(path: Path) -> list[Utterance]:
+    """The recordings in an archive such as Kaldi's `wav-copy` writes."""
+    found = []
+    with naming(path), open_binary(path) as (file, _):
+        while key := _read_key(file):
+            found.append(Utterance(key, f"{path}:{file.tell()}"))
+            if not (header := file.read(8)).startswith(b"RIFF"):
+                raise DataError(f"{key}: is not WAV audio: for an archive of features, use `mmf features`")
+            file.seek(int.from_bytes(header[4:], "little"), io.SEEK_CUR)
+    return found
+
+
 def _read_archive(path: Path) -> Iterator[tuple[str, Floats]]:
     with naming(path), open_binary(path) as (file, size):
         while key := _read_key(file):
@@ -114,12 +125,12 @@ def _read_entry(entry: str, folder: Path, allow_pipes: bool) -> Floats:
         if done.returncode:
             raise DataError(f"its command exited with {done.returncode}")
         return read_matrix(io.BytesIO(done.stdout), len(done.stdout))
-    offset = _OFFSET.search(entry)
-    path = Path(locate(entry[: offset.start()] if offset else entry, folder))
+    name, offset = split_offset(entry)
+    path = Path(locate(name, folder))
     with naming(path), open_binary(path) as (file, size):
         start = file.read(16)
-        if offset or start.startswith(BINARY) or start.lstrip().startswith(b"["):
-            file.seek(min(int(offset[1]), size) if offset else 0)
+        if offset is not None or start.startswith(BINARY) or start.lstrip().startswith(b"["):
+            file.seek(min(offset or 0, size))
             return read_matrix(file, size)
     return read_htk(path)
 

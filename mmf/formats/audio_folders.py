@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-from mmf.audio.source import AUDIO_SUFFIXES
+from mmf.audio.decoders import AUDIO_SUFFIXES
 from mmf.errors import DataError
 from mmf.files.staging import JOURNAL
 from mmf.formats.kaldi import read_table

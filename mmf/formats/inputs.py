@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from mmf.audio.arrays import channel_number
 from mmf.errors import DataError
+from mmf.formats.archives import list_audio
 from mmf.formats.audio_folders import audio_files, read_folder
 from mmf.formats.kaldi import is_kaldi, read_directory
 from mmf.formats.manifest import MANIFEST_SUFFIXES, read_manifest
@@ -23,6 +24,8 @@ def read_input(path: Path, allow_pipes: bool = False) -> list[Utterance]:
         utterances = read_directory(path if path.is_dir() else path.parent, allow_pipes)
     elif os.path.isdir(path):  # noqa: PTH112 (Path's raises on a long name)
         utterances = read_folder(path)
+    elif path.suffix.lower() == ".ark":
+        utterances = list_audio(path)
     elif path.suffix.lower() in MANIFEST_SUFFIXES:
         utterances = read_manifest(path)
     else:

@@ -9,7 +9,7 @@ from mmf.audio.arrays import channel_number
 from mmf.errors import DataError
 from mmf.files.storage import write_file
 from mmf.formats.text import numbered_lines
-from mmf.formats.utterance import Utterance, as_id
+from mmf.formats.utterance import Utterance, as_id, split_offset
 
 WAV_SCP = "wav.scp"
 TABLES = (WAV_SCP, "segments", "text", "utt2spk", "spk2utt")
@@ -55,7 +55,8 @@ def read_directory(folder: Path, allow_pipes: bool = False) -> list[Utterance]:
         if not (entry := recordings.get(recording)):
             raise DataError(f"{listing}: gives no audio for {recording!r}")
         piped = entry.endswith("|")
-        path = entry if piped else locate(entry, folder)
+        file, _ = split_offset(entry)
+        path = entry if piped else locate(file, folder) + entry[len(file) :]
         parent = recording if segmented else None
         utterances.append(
             Utterance(key, path, texts.get(key), speakers.get(key), start, end, parent, piped, allow_pipes, channel)

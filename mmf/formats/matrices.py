@@ -20,6 +20,8 @@ from mmf.units import Floats
 
 BINARY = b"\0B"
 _PLAIN: dict[bytes, np.dtype] = {b"FM ": np.dtype("<f4"), b"DM ": np.dtype("<f8")}
+_VECTORS, _INTEGERS = "a vector (such as an x-vector or VAD)", "a vector of integers (such as an alignment)"
+_OTHER_KINDS = {BINARY + b"FV ": _VECTORS, BINARY + b"DV ": _VECTORS, BINARY + b"\4": _INTEGERS, b"RIFF": "audio"}
 _MOST_COMPRESSED_COLUMNS = 1 << 16
 # A compressed column's byte runs linearly through its least value, its quartiles and its greatest.
 _QUARTILE_WEIGHTS = np.array([np.interp(range(256), (0, 64, 192, 255), row) for row in np.eye(4)], np.float32)
@@ -56,6 +58,8 @@ def encode_matrix(matrix: ArrayLike, compress: bool = False) -> bytes:
 def read_matrix(file: BinaryIO, size: int) -> Floats:
     """Read from the current position of a file of `size` bytes. Doubles stay doubles."""
     start = file.read(5)
+    if other := next((kind for mark, kind in _OTHER_KINDS.items() if start.startswith(mark)), None):
+        raise DataError(f"holds {other}, not a matrix of features")
     if not start.startswith(BINARY):
         file.seek(-len(start), 1)
         return _read_text(file)
@@ -98,12 +102,17 @@ def _read_values(file: BinaryIO, size: int, dtype: np.dtype, rows: int, columns:
 def _read_text(file: BinaryIO) -> Floats:
     while (letter := file.read(1)).isspace():
         pass
+    if letter.isdigit():
+        raise DataError(f"holds {_INTEGERS}, not a matrix of features")
     if letter != b"[":
         raise DataError("truncated, or not a matrix of features")
     rows: list[np.ndarray] = []
+    closed = b""
     try:
-        for line in file:
+        for index, line in enumerate(file):
             numbers, closed, rest = line.partition(b"]")
+            if closed and not index and numbers.strip() and b";" not in numbers:  # a matrix's rows start below the [
+                break
             with np.errstate(over="ignore"):
                 rows += (np.array(row, np.float32) for row in map(bytes.split, numbers.split(b";")) if row)
             if closed:
@@ -111,7 +120,7 @@ def _read_text(file: BinaryIO) -> Floats:
                 return np.stack(rows) if rows else np.empty((0, 0), np.float32)
     except ValueError as error:
         raise DataError("its rows are not all numbers, or differ in length") from error
-    raise DataError("truncated: it has no closing ]")
+    raise DataError(f"holds {_VECTORS}, not a matrix of features" if closed else "truncated: it has no closing ]")
 
 
 def _compressed(values: Floats) -> bytes:

@@ -1,5 +1,7 @@
 """An utterance of a data set: where its audio is, and what is known about it."""
 
+import os
+import re
 import subprocess
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,10 +10,12 @@ from mmf.audio import AudioFile, Source
 from mmf.errors import AudioError
 from mmf.units import Seconds
 
+_OFFSET = re.compile(r":(\d{1,18})$")
+
 
 @dataclass(frozen=True)
 class Utterance:
-    """`path` is a file, or with `piped` a shell command from `wav.scp`, which runs only if `trusted`."""
+    """`path` is a file, a place in an ark, or with `piped` a shell command, which runs only if `trusted`."""
 
     id: str
     path: str
@@ -30,7 +34,8 @@ class Utterance:
     def _file(self) -> AudioFile:
         if not self.piped:
             name = self.path if self.recording is None else f"{self.path} (segment {self.id})"
-            return AudioFile(self.path, self.start, self.end, name)
+            file, offset = split_offset(self.path)
+            return AudioFile(file, self.start, self.end, name, offset=offset)
         name = f"{self.id} in wav.scp"
         if not self.trusted:
             raise AudioError(f"{name}: is a shell command: pass --allow-pipes to run it")
@@ -39,6 +44,12 @@ class Utterance:
         except subprocess.CalledProcessError as error:
             complaint = " ".join(error.stderr.decode(errors="replace").split())[-200:]
             raise AudioError(f"{name}: its command exited with {error.returncode}: {complaint}") from error
+
+
+def split_offset(entry: str) -> tuple[str, int | None]:
+    """Kaldi's `wav.ark:123` is what lies at that byte of the file."""
+    found = _OFFSET.search(entry)
+    return (entry[: found.start()], int(found[1])) if found and not os.path.exists(entry) else (entry, None)  # noqa: PTH110
 
 
 def as_id(name: str) -> str:

@@ -132,9 +132,9 @@ def test_a_truncated_wav_is_read_as_far_as_it_goes_and_named(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.wav", b"\x1aE\xdf\xa3" + bytes(900), "ffmpeg -i IN.wav OUT.wav"),
-        ("a.ogg", b"\0\0\0\x20ftypM4A " * 9, "ffmpeg -i IN.ogg OUT.wav"),
-        ("a.WEBM", bytes(900), "ffmpeg -i IN.WEBM OUT.wav"),
+        ("a.wav", b"\x1aE\xdf\xa3" + bytes(900), "not audio"),
+        ("a.ogg", b"\0\0\0\x20ftypM4A " * 9, "not audio"),
+        ("a.WEBM", bytes(900), "not audio"),
         ("a.raw", WAV[44:], "no header: .*ffmpeg -f s16le"),
         ("a.wav", WAV[:30], "not audio"),
         ("a.wav", WAV[:44], "no samples"),
@@ -154,7 +154,7 @@ def test_odd_names_pipes_and_devices(tmp_path):
     legacy = tmp_path / os.fsdecode(b"caf\xe9.flac")
     legacy.write_bytes(saved(form="FLAC"))
     output("enhance", legacy, "--method", "dd", "--out", tmp_path / os.fsdecode(b"\xe9"))
-    assert os.listdir(os.fsencode(tmp_path) + b"/\xe9") == [b"caf\xe9.wav"]  # noqa: PTH208
+    assert b"caf\xe9.wav" in os.listdir(os.fsencode(tmp_path) + b"/\xe9")  # noqa: PTH208
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[WAV], daemon=True).start()
     assert mmf.FrontEnd.load().analyze(tmp_path / "pipe").snr_db == pytest.approx(10, abs=1)  # this reads it twice

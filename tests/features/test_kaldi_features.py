@@ -100,7 +100,7 @@ def test_mfccs_match_torchaudio(speech, rate, options):
 @pytest.mark.parametrize("snip_edges", [True, False])
 def test_mfccs_do_not_depend_on_how_the_audio_is_read(speech, snip_edges):
     whole = kaldi_mfcc(speech[8000], snip_edges=snip_edges)
-    with mock.patch("mmf.audio.source._BLOCK_VALUES", 1001):
+    with mock.patch("mmf.audio.decoders.BLOCK_VALUES", 1001):
         np.testing.assert_allclose(kaldi_mfcc(speech[8000], snip_edges=snip_edges), whole, atol=1e-3)
 
 
@@ -178,7 +178,7 @@ def test_compressed_htk_files_are_read(order, tmp_path):
 
 
 def test_a_command_in_a_list_runs_only_when_allowed(tmp_path):
-    (tmp_path / "f.scp").write_text(f"a touch {tmp_path}/ran; echo '[ 1 2 ]' |\n")
+    (tmp_path / "f.scp").write_text(f"a touch {tmp_path}/ran; echo '[ 1 2 ; ]' |\n")
     with pytest.raises(DataError, match="--allow-pipes"):
         dict(read_features(tmp_path / "f.scp"))
     with pytest.raises(DataError, match="no such file"):
