@@ -32,7 +32,7 @@ def channel_gain(channel: str, frequencies: Floats) -> Floats:
 
 
 def through_channel(samples: Samples, sample_rate: Hertz, channel: str) -> Samples:
-    """Filter mono samples, with no delay and no change of length."""
+    """Filter mono samples, with no delay and no change of length. A DC offset does not pass."""
     if channel == "none":
         return samples
     import scipy.fft  # overlap-save is written out, since importing scipy.signal takes longer than filtering an hour
@@ -41,7 +41,8 @@ def through_channel(samples: Samples, sample_rate: Hertz, channel: str) -> Sampl
     reach = 2 * (len(response) - 1) // _BLOCK_REACHES
     step = (_BLOCK_REACHES - 2) * reach
     padded = np.zeros(-(-len(samples) // step) * step + 2 * reach, np.float32)
-    padded[reach : reach + len(samples)] = samples
+    offset = np.float32(samples.mean(dtype=np.float64)) if len(samples) else 0  # it would be a step at each end
+    np.subtract(samples, offset, padded[reach : reach + len(samples)])
     spectra = scipy.fft.rfft(sliding_window_view(padded, step + 2 * reach)[::step])
     spectra *= response
     return scipy.fft.irfft(spectra)[:, reach:-reach].ravel()[: len(samples)]
@@ -51,7 +52,13 @@ def through_channel(samples: Samples, sample_rate: Hertz, channel: str) -> Sampl
 def _response(channel: str, sample_rate: Hertz) -> np.ndarray:
     """The spectrum of the filter's taps, centred on 0 in a block whose size is a power of two."""
     half = round(FILTER_REACH * sample_rate)
+    window = np.kaiser(2 * half + 1, 3)
     impulse = np.fft.irfft(channel_gain(channel, np.fft.rfftfreq(16 * half, 1 / sample_rate)))
-    taps = np.roll(impulse, half)[: 2 * half + 1] * np.kaiser(2 * half + 1, 3)
+    taps = np.roll(impulse, half)[: 2 * half + 1] * window
+    # The window fills in the notches, so add the least that puts the response through the measured points.
+    points = _RESPONSES[:-1, 0]
+    cosines = np.cos(2 * np.pi / sample_rate * np.outer(points, np.arange(-half, half + 1)))
+    errors = channel_gain(channel, points) * (points > 0) - cosines @ taps
+    taps += window * (np.linalg.solve(cosines * window @ cosines.T, errors) @ cosines)
     size = _BLOCK_REACHES << (half - 1).bit_length()
     return np.fft.rfft(np.roll(np.pad(taps, (0, size - len(taps))), -half)).real.astype(np.float32)

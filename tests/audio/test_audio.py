@@ -87,23 +87,29 @@ def test_bad_arrays_name_the_cause(array, rate, cause):
         open_audio(array, rate).mono()
 
 
-@pytest.mark.parametrize("rate", [8000, 16000])
-@pytest.mark.parametrize(
-    ("channel", "hertz", "gain"),
-    [
-        ("g712", 100, -32.8),
-        ("g712", 200, -5.6),
-        ("g712", 1000, -0.4),
-        ("g712", 3700, -14.2),
-        ("mirs", 300, -8.5),
-        ("mirs", 3000, 2.0),
-    ],
-)
-def test_telephone_filters_follow_the_published_table(rate, channel, hertz, gain):
-    samples, middle = tone(hertz, rate), slice(rate // 4, -rate // 4)
-    assert level(through_channel(samples, rate, channel)[middle]) - level(samples[middle]) == pytest.approx(
-        gain, abs=0.6
-    )
+FANT = """
+Hz 20 50 80 100 150 200 250 300 500 1000 1600 2000 2500 3000 3400 3500 3600 3700 3800 3900
+g712 -15.2 -16.9 -21.7 -32.2 -13.8 -5.6 -1.9 -0.5 -0.1 -0.4 -0.5 -0.5 -0.4 -0.1 -0.5 -2.0 -5.8 -14.2 -31.2 -16.9
+mirs -58.4 -49.3 -38.4 -31.7 -18.9 -13.3 -10.3 -8.6 -6.3 -3.6 -0.4 -0.2 1.3 2.1 0.5 -0.3 -3.0 -11.6 -29.9 -64.1
+"""
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+@pytest.mark.parametrize("channel", ["g712", "mirs"])
+def test_telephone_filters_are_fants(rate, channel):
+    table = {name: list(map(float, row)) for name, *row in map(str.split, FANT.strip().splitlines())}
+    tones, middle = [tone(hertz, rate) for hertz in table["Hz"]], slice(rate // 4, -rate // 4)
+    gains = [level(through_channel(each, rate, channel)[middle]) - level(each[middle]) for each in tones]
+    assert gains == pytest.approx(table[channel], abs=0.1)
+
+
+def test_a_dc_offset_counts_in_neither_level():
+    speech, noise = np.pad(tone(1000, size=0.01), 4000), 0.01 * np.random.default_rng(0).standard_normal(40000)
+    added = mmf.mix(speech, noise, 10, 8000) - speech
+    np.testing.assert_allclose(mmf.mix(speech + 0.3, noise, 10, 8000) - speech - 0.3, added, atol=1e-5)
+    np.testing.assert_allclose(np.std(mmf.mix(speech, noise + 0.3, 10, 8000) - speech), np.std(added), rtol=0.01)
+    with pytest.raises(AudioError, match="digital silence"):
+        mmf.mix(speech, np.full(9000, 0.3), 5, 8000)
 
 
 def p56(samples, rate):
@@ -149,7 +155,7 @@ def test_one_mixture_takes_its_noise_from_the_sound_in_a_long_recording(seed):
 
 def test_noise_outside_the_telephone_band_does_not_count():
     mixed = mmf.mix(tone(1000, size=0.01), tone(100, seconds=3), 10, 8000)
-    assert level(mixed - tone(1000, size=0.01)) - level(tone(size=0.01)) == pytest.approx(32.8 - 0.4 - 10, abs=1)
+    assert level(mixed - tone(1000, size=0.01)) - level(tone(size=0.01)) == pytest.approx(32.2 - 0.4 - 10, abs=1)
 
 
 def test_mixing_is_seeded_and_refuses_the_impossible():

@@ -108,7 +108,7 @@ def test_damage_in_an_mp3_is_named_once_and_the_rest_is_read(tmp_path, capfd, ca
     data = bytearray(encoded("mp3", "libmp3lame", 44100))
     data[20000:21000] = b"\x55" * 1000
     (tmp_path / "a.mp3").write_bytes(data)
-    assert len(AudioFile(tmp_path / "a.mp3").mono()) / 44100 == pytest.approx(SECONDS - 1000 * 8 / 32000, abs=0.1)
+    assert len(AudioFile(tmp_path / "a.mp3").mono()) / 44100 == pytest.approx(SECONDS - 1000 * 8 / 64000, abs=0.05)
     assert len(caplog.messages) == 1 and "a.mp3: damaged at 2." in caplog.text
     assert capfd.readouterr().err == ""
 
