@@ -1,6 +1,7 @@
 """Runs the manual's examples. Those that need Kaldi, PyTorch or a model from the hub are with those programs' tests."""
 
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -74,6 +75,34 @@ def test_the_commands_run(page, users_files):
     for command in commands:
         result = CliRunner().invoke(app, [*command, *SHORTCUTS.get(command[0], []), "--jobs", "1"])
         assert result.exit_code == 0, (command, result.stderr, result.exception)
+
+
+@pytest.mark.parametrize(
+    ("names", "printed"),
+    [
+        ("readme", "seven three eight five one"),
+        ("enhancement", "True\n"),
+        ("grammars", "nine zero six three False"),
+        ("hook", "\n0.0 "),
+        ("inputs", "four one five two\n"),
+        ("kaldi", "the model for loud hiss\nclip ("),
+        ("live", "final seven three eight five one"),
+        ("python", "['seven', "),
+        ("pytorch", "torch.Size([2, 1, "),
+        ("pytorch torchaudio", "torch.Size([2, 1, 40, "),
+        ("scoring", "20.0 1 ['b']"),
+        ("snr", "\n0.0 2.08"),
+    ],
+)
+def test_programs_from_the_first_manual_run_unchanged(names, printed, users_files, toy_corpus, capsys):
+    """Users have copied these, so `tests/programs` is never edited: a change that breaks one breaks theirs."""
+    if "torchaudio" in names:
+        pytest.importorskip("torchaudio")
+    shutil.copy(toy_corpus / "test1.wav", "clip.wav")
+    variables = {}
+    for name in names.split():
+        variables = runpy.run_path(str(ROOT / f"tests/programs/{name}_example.py"), variables)
+    assert printed in capsys.readouterr().out
 
 
 def test_every_command_is_in_the_table():

@@ -6,10 +6,9 @@ from mmf.audio import active_level, through_channel
 from mmf.audio.level import rms_level
 from mmf.experiments import real_voices
 from mmf.formats.utterance import Utterance
-from tests import synthetic
 
 
-def test_each_snr_has_an_equal_share_of_the_noisy_clips(corpora, tmp_path):
+def test_each_snr_has_an_equal_share_of_the_noisy_clips(synthetic, corpora, tmp_path):
     soundfile.write(tmp_path / "a.wav", synthetic.say(["up"], np.random.default_rng(0)) / 10, synthetic.RATE)
     utterances = [Utterance(f"a{index}", str(tmp_path / "a.wav"), "up") for index in range(20)]
     clean, noisy = (real_voices.clips(utterances, "development", noisy=each) for each in (False, True))
