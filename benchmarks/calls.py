@@ -6,12 +6,12 @@ A first call on a second of audio loads the models and is not counted. interface
 """
 
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from harness import cpu_seconds
 
 import mmf
 
@@ -100,7 +100,9 @@ if __name__ == "__main__":
         [line.split(" ", 1)[1] for line in (data / name).read_text().splitlines()] for name in ("wav.scp", "text")
     )
     call(str(data.parent / "clip/u00000.wav"), "one")
-    began = time.process_time()
-    for path, text in zip(paths, texts, strict=True):
-        call(path, text)
-    print(time.process_time() - began)
+
+    def call_all() -> None:
+        for path, text in zip(paths, texts, strict=True):
+            call(path, text)
+
+    print(cpu_seconds(call_all))

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from timing import run
+from harness import HERE, parts_parser, publish, run
 
 import mmf
 from mmf.audio import resample, write_wav
@@ -25,7 +25,6 @@ from mmf.formats.tables import Row, to_markdown
 from mmf.runtime.seeds import seeded
 from mmf.units import Samples
 
-HERE = Path(__file__).parent
 RATE = coffee.SAMPLE_RATE
 SYSTEMS = ("mmf", "mmf-forced", "pocketsphinx")
 SPOKEN = speech_commands.DIGITS + speech_commands.OTHER_WORDS
@@ -130,18 +129,15 @@ def per_cent(flags: Iterable[bool]) -> float:
     return 100 * float(np.mean(list(flags)))
 
 
-PARTS = {part.__name__: part for part in (orders, words)}
+PARTS = (orders, words)
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser = parts_parser(__doc__, PARTS)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth item")
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
     parser.add_argument("--channels", nargs="+", choices=("none", "g712"), default=("none", "g712"), help="of `words`")
     parser.add_argument("--db", type=Path)
     arguments = parser.parse_args()
-    for name in arguments.parts or PARTS:
-        page = to_markdown(PARTS[name](arguments), decimals=1)
-        if arguments.systems == SYSTEMS and not arguments.db:
-            write_file(HERE / f"results/typed-{name}.md", page)
-        print(f"{name}\n\n{page}", flush=True)
+    for part in arguments.parts or PARTS:
+        page = to_markdown(part(arguments), decimals=1)
+        publish(f"typed-{part.__name__}", page, keep=arguments.systems == SYSTEMS and not arguments.db)

@@ -7,13 +7,10 @@ Speed is in process CPU time on one thread. Other work that shares the core stil
 interleaved and given with their range.
 """
 
-import argparse
 import ctypes
 import importlib.util
-import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,12 +20,14 @@ from pathlib import Path
 
 import noisereduce
 import numpy as np
+from harness import MMF, interleaved, parts_parser, run
 from pyroomacoustics.denoise import apply_spectral_sub
 from threadpoolctl import threadpool_limits
 
 from mmf.audio import Noise, Speech, add_noise, resample, write_wav
 from mmf.corpora import sentences
-from mmf.enhancement import METHODS, Enhancer, enhance, quality
+from mmf.enhancement import METHODS, Enhancer, enhance
+from mmf.enhancement import quality as measures
 from mmf.files.storage import write_file
 from mmf.formats.tables import Row, to_markdown
 from mmf.runtime.progress import track
@@ -137,7 +136,7 @@ def scores_of(trial: Trial, rate: Hertz) -> Floats:
     """(systems, 2): narrow-band PESQ and STOI."""
     outputs = (system(trial.noisy, rate) for system in SYSTEMS.values())
     return np.array(
-        [[measure(trial.clean, each, rate) for measure in (quality.pesq, quality.stoi)] for each in outputs]
+        [[measure(trial.clean, each, rate) for measure in (measures.pesq, measures.stoi)] for each in outputs]
     )
 
 
@@ -147,7 +146,7 @@ def interval(differences: Floats, speakers: np.ndarray) -> str:
     return f"{differences.mean():+.3f} ({low:+.3f} to {high:+.3f})"
 
 
-def quality_tables(part: str) -> Tables:
+def quality(part: str) -> Tables:
     rows: dict[str, list[Row]] = defaultdict(list)
     for band, (rate, channel) in BANDS.items():
         tried = list(trials(part, rate, channel))
@@ -173,17 +172,11 @@ def quality_tables(part: str) -> Tables:
     yield "STOI by SNR (without the impulsive noises) and by noise", rows["stoi"]
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    began = time.process_time()
-    work()
-    return time.process_time() - began
-
-
 def in_pieces(process: Callable[..., object], samples: Samples, count: int, *arguments: object) -> Callable[[], object]:
     return lambda: [process(piece, *arguments) for piece in np.array_split(samples, count)]
 
 
-def speed_tables(part: str) -> Tables:
+def speed(part: str) -> Tables:
     seconds = 30
     narrow = np.concatenate([trial.noisy for trial in islice(trials(part, 8_000, "g712"), seconds)])[: seconds * 8_000]
     wide = resample(narrow, 8_000, 48_000) + np.random.default_rng(0).normal(0, 1e-3, 6 * len(narrow)).astype("f4")
@@ -194,9 +187,9 @@ def speed_tables(part: str) -> Tables:
         if name in METHODS:
             works[name, "8 kHz, 20 ms chunks"] = in_pieces(Enhancer(8_000, method=name).process, narrow, seconds * 50)
             works[name, "48 kHz, 30 s"] = partial(system, wide, 48_000)
-    _, *rounds = ([cpu_seconds(work) for work in works.values()] for _ in range(1 + ROUNDS))  # the first warms up
+    spent = np.array(interleaved(works.values(), ROUNDS))
     speeds = {name: {"system": name} for name in DENOISERS}
-    for (name, case), timings in zip(works, seconds / np.array(rounds).T, strict=True):
+    for (name, case), timings in zip(works, seconds / spent, strict=True):
         speeds[name][case] = f"{np.median(timings):.0f} ({timings.min():.0f} to {timings.max():.0f})"
     yield f"Times real time, in CPU time on one thread: the median and range of {ROUNDS} rounds", list(speeds.values())
     with tempfile.TemporaryDirectory() as folder:
@@ -206,30 +199,21 @@ def speed_tables(part: str) -> Tables:
 
 
 def command_cost(folder: Path, method: str) -> Row:
-    """A small launcher does the measuring, since a child's peak memory starts from its parent's."""
-    launcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
-    )
-    command = ["-m", "mmf", "enhance", folder / "hour.wav", "--out", folder / "out", "--method", method]
-    cpu, peak = subprocess.check_output([sys.executable, "-c", launcher, sys.executable, *map(str, command)]).split()
-    return {"CPU seconds": float(cpu), "peak MB": round(int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)}
+    done = run(*MMF, "enhance", folder / "hour.wav", "--out", folder / "out", "--method", method)
+    return {"CPU seconds": done.cpu_seconds, "peak MB": round(done.peak_mb)}
 
 
 def main() -> None:
-    suites = {"quality": quality_tables, "speed": speed_tables}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", help="quality, speed or, by default, both")
+    parser = parts_parser(__doc__, [quality, speed])
     parser.add_argument("--part", choices=("test", "development"), default="test")
     parser.add_argument("--out", type=Path, help="[default: exp/wiener/peers for the test part, else no files]")
     arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(suites):
-        parser.error(f"unknown suite {unknown.pop()!r}")
     out = arguments.out or (Path("exp/wiener/peers") if arguments.part == "test" else None)
-    for suite in arguments.suites or suites:
+    for tables in arguments.parts or [quality, speed]:
+        suite = tables.__name__
         page = [f"# Enhancement beside its peers: {suite}\n\nWritten by `python benchmarks/enhancement.py {suite}`.\n"]
         with threadpool_limits(1):
-            for title, rows in suites[suite](arguments.part):
+            for title, rows in tables(arguments.part):
                 page.append(f"## {title}\n\n{to_markdown(rows, 3)}")
                 print(page[-1], flush=True)
         if out:

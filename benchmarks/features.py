@@ -7,31 +7,21 @@ DATA_DIR is a Kaldi directory of 8 kHz WAV files, such as the `test` that recogn
 
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import kaldi_native_io
 import numpy as np
-from timing import run
+from harness import MMF, cpu_seconds, publish, run
 
 from mmf.audio import resample, write_wav
 from mmf.features.kaldi import kaldi_mfcc
-from mmf.files.storage import write_file
 from mmf.formats.archives import read_features
 from mmf.formats.inputs import read_input
 from mmf.formats.kaldi import write_directory
 from mmf.formats.tables import Row, to_markdown
 from mmf.formats.utterance import Utterance
 
-
-def least_seconds(task: Callable[[], object]) -> float:
-    def once() -> float:
-        began = time.process_time()
-        task()
-        return time.process_time() - began
-
-    return min(once() for _ in range(3))
+REPEATS = 3
 
 
 def one_file(folder: Path, samples: np.ndarray, rate: int) -> Path:
@@ -42,8 +32,8 @@ def one_file(folder: Path, samples: np.ndarray, rate: int) -> Path:
 
 def export(name: str, data: Path, rate: int, out: Path) -> Row:
     paths, options = [each.path for each in read_input(data)], (f"--sample-frequency={rate}", "--dither=0")
-    function = least_seconds(lambda: [kaldi_mfcc(path) for path in paths])
-    ours = run(sys.executable, "-m", "mmf", "features", data, "--kind", "kaldi-mfcc", "--jobs", 1, "--out", out)
+    function = cpu_seconds(lambda: [kaldi_mfcc(path) for path in paths], REPEATS)
+    ours = run(*MMF, "features", data, "--kind", "kaldi-mfcc", "--jobs", 1, "--out", out)
     theirs = run("compute-mfcc-feats", "--verbose=-1", *options, f"scp:{data}/wav.scp", f"ark:{out}/kaldi.ark")
     expected = dict(read_features(out / "kaldi.ark"))
     error = max(
@@ -65,8 +55,8 @@ def reading(name: str, archive: Path) -> Row:
             for _ in reader:
                 pass
 
-    ours = least_seconds(lambda: sum(1 for _ in read_features(archive)))
-    return {"archive": name, "kaldi-native-io, s": least_seconds(natively), "read_features, s": ours}
+    ours = cpu_seconds(lambda: sum(1 for _ in read_features(archive)), REPEATS)
+    return {"archive": name, "kaldi-native-io, s": cpu_seconds(natively, REPEATS), "read_features, s": ours}
 
 
 if __name__ == "__main__":
@@ -83,6 +73,4 @@ if __name__ == "__main__":
         exports = [export(label, *each, work / str(index)) for index, (label, each) in enumerate(inputs.items())]
         run("copy-feats", "--compress", f"ark:{work}/0/kaldi.ark", f"ark:{work}/compressed.ark")
         readings = [reading("plain", work / "0/kaldi.ark"), reading("compressed", work / "compressed.ark")]
-    page = f"{to_markdown(exports, 4)}\n{to_markdown(readings, 3)}"
-    write_file(Path(__file__).parent / "results/features.md", page)
-    print(page)
+    publish("features", f"{to_markdown(exports, 4)}\n{to_markdown(readings, 3)}")

@@ -4,9 +4,7 @@ Run it where torchaudio is installed. noisereduce is timed too, if it is there.
 """
 
 import statistics
-import sys
 import tempfile
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import numpy as np
 import soundfile
 import torch
 import torchaudio
-from timing import run
+from harness import MMF, interleaved, run
 
 from mmf.audio import open_audio
 from mmf.formats.tables import to_markdown
@@ -27,12 +25,8 @@ ROUNDS = 5
 
 
 def times_real_time(process, batch):
-    spent = []
-    for _ in range(1 + ROUNDS):
-        began = time.process_time()
-        process(batch)
-        spent.append(time.process_time() - began)
-    return round(batch.numel() / RATE / statistics.median(spent[1:]))
+    (spent,) = interleaved([lambda: process(batch)], ROUNDS)
+    return round(batch.numel() / RATE / statistics.median(spent))
 
 
 def modules():
@@ -64,7 +58,7 @@ def command(minutes):
         with soundfile.SoundFile(path := f"{folder}/long.wav", "w", RATE, 1) as sound:
             for minute in range(minutes):
                 sound.write(QUIET if minute % 2 else NOISY)
-        done = run(sys.executable, "-m", "mmf", "enhance", "--for-asr", path, "--out", f"{folder}/out")
+        done = run(*MMF, "enhance", "--for-asr", path, "--out", f"{folder}/out")
     return {"minutes": minutes, "× real time": round(60 * minutes / done.cpu_seconds), "MB": round(done.peak_mb)}
 
 

@@ -8,15 +8,14 @@ The options are recognition.py's. It needs pip install noisereduce audiomentatio
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from recognition import HERE, MMF, RATE, data_directory, kaldi_model, main, test_data
-from timing import Run, run
+from harness import HERE, MMF, Run, interleaved, run
+from recognition import RATE, data_directory, kaldi_model, main, test_data
 
 import mmf
 from mmf.audio import write_wav
@@ -126,7 +125,7 @@ def functions(work: Path, _kaldi: Path) -> list[Row]:
 
 
 def startup(work: Path, _kaldi: Path) -> list[Row]:
-    """Wall-clock seconds, the median of five."""
+    """Wall-clock seconds, the median of five; CPU seconds for the warm calls."""
     clip = next(samples for each in read_input(test_data(work)) if len(samples := each.open().mono()) >= 3 * RATE)
     write_wav(path := work / "one.wav", [clip := clip[: 3 * RATE]], RATE)
 
@@ -134,11 +133,8 @@ def startup(work: Path, _kaldi: Path) -> list[Row]:
         return float(np.median([run(*MMF, *arguments).wall_seconds for _ in range(5)]))
 
     def warm(method: str) -> float:
-        recognizer, times = mmf.Recognizer.load(method=method), []
-        for _ in range(200):
-            times.append(time.perf_counter())
-            recognizer.recognize(clip, RATE)
-        return float(np.median(np.diff(times)))
+        recognizer = mmf.Recognizer.load(method=method)
+        return float(np.median(interleaved([lambda: recognizer.recognize(clip, RATE)], 200)))
 
     with tempfile.TemporaryDirectory() as empty:
         first = run(*MMF, "recognize", path, NUMBA_CACHE_DIR=empty).wall_seconds

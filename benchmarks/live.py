@@ -6,12 +6,9 @@ Without PART it runs all but `hours`, which writes a file of 580 MB. Each part o
 benchmarks/results/. The development split is for tuning, with a database that was trained without it.
 """
 
-import argparse
 import json
-import sys
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate
@@ -19,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from timing import run
+from harness import HERE, MMF, WORK, cpu_seconds, parts_parser, publish, run, timed
 
 import mmf
 from mmf.audio import Noise, Speech, add_noise, resample, write_wav
@@ -37,11 +34,9 @@ from mmf.runtime.seeds import seeded
 from mmf.scoring import compare
 from mmf.training.speech import Example
 
-HERE = Path(__file__).parent
 RATE = 8000
 CHUNK = 160  # 20 ms, as a sound card delivers
 LEVEL = -26  # the benchmark's mean speech level, dBov
-MMF = (sys.executable, "-m", "mmf")
 
 
 class Spoken(NamedTuple):
@@ -169,21 +164,15 @@ def _end_of_speech(recognizer: mmf.Recognizer, example: Example) -> float:
     return _loud_span(example.speech.samples[: round(last.end * RATE)], example.speech.level)[1]
 
 
-def _timed(work: Callable[[], object]) -> tuple[object, float]:
-    began = time.process_time()
-    return work(), time.process_time() - began
-
-
 def _listen(recognizer: mmf.Recognizer, samples: np.ndarray) -> tuple[list[Word], list[float]]:
     """The final words, and when each came: the audio's time, plus the CPU time of the call that gave it."""
     listener, words, times = recognizer.listen(RATE), [], []
     padded = np.pad(samples, (0, RATE))
     for first in range(0, len(padded), CHUNK):
-        began = time.process_time()
-        results = listener.process(padded[first : first + CHUNK])
+        results, spent = timed(listener.process, padded[first : first + CHUNK])
         final = [word for result in results if result.final for word in result.words]
         words += final
-        times += [(first + CHUNK) / RATE + time.process_time() - began] * len(final)
+        times += [(first + CHUNK) / RATE + spent] * len(final)
     return words, times
 
 
@@ -199,7 +188,7 @@ def streams(material: Material) -> list[Row]:
             if name != "best" and kind != material.scenes:
                 continue
             alone = stream.score([recognizer.recognize(each, RATE).text for each in stream.utterances()])
-            (words, times), spent = _timed(lambda: _listen(recognizer, stream.samples))  # noqa: B023
+            (words, times), spent = timed(_listen, recognizer, stream.samples)
             live = stream.score(stream.texts(words))
             whole = stream.score(stream.texts(recognizer.recognize(stream.samples, RATE).words))
             last = dict(zip(stream.owners(words).tolist(), times, strict=True))
@@ -357,8 +346,8 @@ def peers(material: Material) -> list[Row]:
     return [
         {
             "task": name,
-            "mmf": round(seconds / _timed(own)[1]),
-            "PocketSphinx": peer and round(seconds / _timed(peer)[1]),
+            "mmf": round(seconds / cpu_seconds(own)),
+            "PocketSphinx": peer and round(seconds / cpu_seconds(peer)),
         }
         for name, (own, peer) in tasks.items()
     ]
@@ -385,17 +374,14 @@ def hours(material: Material) -> list[Row]:
     return rows
 
 
-PARTS = {part.__name__: part for part in (streams, grammars, alignment, peers, hours)}
+PARTS = (streams, grammars, alignment, peers, hours)
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser = parts_parser(__doc__, PARTS)
     parser.add_argument("--split", choices=("test", "development"), default="test")
     parser.add_argument("--db", type=Path)
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
+    parser.add_argument("--work", type=Path, default=WORK)
     arguments = parser.parse_args()
-    for name in arguments.parts or list(PARTS)[:-1]:
-        page = to_markdown(PARTS[name](Material(arguments.split, arguments.db, arguments.work.absolute())))
-        if arguments.split == "test" and not arguments.db:
-            write_file(HERE / f"results/live-{name}.md", page)
-        print(f"{name}\n\n{page}", flush=True)
+    for part in arguments.parts or PARTS[:-1]:
+        page = to_markdown(part(Material(arguments.split, arguments.db, arguments.work.absolute())))
+        publish(f"live-{part.__name__}", page, keep=arguments.split == "test" and not arguments.db)

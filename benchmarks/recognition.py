@@ -6,18 +6,16 @@ SCRIPT is a Kaldi recipe for whole-word digit models: `SCRIPT train|decode DATA_
 the environment and Kaldi's programs on PATH. Each part writes its table into benchmarks/results/.
 """
 
-import argparse
 import itertools
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import jiwer
 import numpy as np
 import soundfile
-from timing import run
+from harness import HERE, MMF, WORK, parts_parser, publish, run, timed
 
 import mmf
 from mmf.audio import add_noise, resample, write_wav
@@ -35,11 +33,9 @@ from mmf.formats.utterance import Utterance
 from mmf.runtime.parallel import Workers
 from mmf.training.builder import join_noise
 
-HERE = Path(__file__).parent
 RATE = 8000
 RECIPE = DigitRecipe()
 RUNNER = Runner((HERE.parent / "exp/stages").absolute(), Workers())
-MMF = (sys.executable, "-m", "mmf")
 TRAINING_SECONDS = 5570
 TRAIN_ONE_SET = """
 import sys, mmf
@@ -194,9 +190,8 @@ def scoring(work: Path, _kaldi: Path) -> list[Row]:
         ("mmf", lambda: mmf.score(*texts).wer, [*MMF, "score", work / "ref.kaldi", work / "hyp.kaldi"]),
         ("jiwer", lambda: 100 * jiwer.wer(*texts), ["jiwer", "-r", work / "ref.plain", "-h", work / "hyp.plain"]),
     ):
-        began = time.process_time()
-        row = {"scorer": name, "WER": rate(), "function, s": time.process_time() - began}
-        rows.append(row | {"command, s": run(*command).cpu_seconds})
+        found, spent = timed(rate)
+        rows.append({"scorer": name, "WER": found, "function, s": spent, "command, s": run(*command).cpu_seconds})
     return rows
 
 
@@ -210,30 +205,10 @@ def vocabulary(work: Path, _kaldi: Path) -> list[Row]:
     for name, half in [*((name, "train") for name in splits.SET_A), ("highway", "test"), ("cafe", "test")]:
         write_wav(work / f"noise-{half}/{name}.wav", [moodist.read_half(scenes[name], half, RATE)], RATE)
     for name in ("highway", "cafe"):
-        run(
-            *MMF,
-            "mix",
-            work / "an4-clean",
-            "--noise",
-            work / f"noise-test/{name}.wav",
-            "--snr",
-            10,
-            "--out",
-            work / f"an4-{name}",
-        )
-    trained = run(
-        *MMF,
-        "train",
-        work / "an4-train",
-        "--noise",
-        work / "noise-train",
-        "--out",
-        work / "an4-db",
-        "--network-steps",
-        0,
-        "--jobs",
-        1,
-    )
+        noise = work / f"noise-test/{name}.wav"
+        run(*MMF, "mix", work / "an4-clean", "--noise", noise, "--snr", 10, "--out", work / f"an4-{name}")
+    options = ("--noise", work / "noise-train", "--network-steps", 0, "--jobs", 1)
+    trained = run(*MMF, "train", work / "an4-train", *options, "--out", work / "an4-db")
     rows = []
     for method in ("mtr", "paper"):
         row = {
@@ -268,17 +243,13 @@ def peers(work: Path, _kaldi: Path) -> list[Row]:
     return rows
 
 
-def main(description: str, functions: Iterable[Callable[[Path, Path], list[Row]]]) -> None:
-    parts = {part.__name__: part for part in functions}
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+def main(description: str, parts: list[Callable[[Path, Path], list[Row]]]) -> None:
+    parser = parts_parser(description, parts)
     parser.add_argument("--kaldi-digits", type=Path, default=shutil.which("kaldi-digits"))
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
+    parser.add_argument("--work", type=Path, default=WORK)
     arguments = parser.parse_args()
-    for name in arguments.parts or parts:
-        page = to_markdown(parts[name](arguments.work.absolute(), arguments.kaldi_digits))
-        write_file(HERE / f"results/{name}.md", page)
-        print(f"{name}\n\n{page}", flush=True)
+    for part in arguments.parts or parts:
+        publish(part.__name__, to_markdown(part(arguments.work.absolute(), arguments.kaldi_digits)))
 
 
 if __name__ == "__main__":

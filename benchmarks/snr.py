@@ -6,18 +6,15 @@ Times are CPU seconds (user + system), the best of a few runs. "warm" is `estima
 process; "command" is the whole of `mmf filter --jobs 1`, start-up included, and gives the peak memory.
 """
 
-import sys
 import tempfile
-import time
-import timeit
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from harness import MMF, cpu_seconds, publish, run
 from threadpoolctl import threadpool_limits
-from timing import run
 
 from mmf.audio import mix, resample
 from mmf.corpora import sentences
@@ -56,15 +53,11 @@ def estimate_all(paths: list[Path], estimator: str) -> None:
         estimate_snr(path, estimator=estimator)
 
 
-def least_seconds(task: partial, runs: int) -> float:
-    return min(timeit.repeat(task, timer=time.process_time, repeat=runs, number=1))
-
-
 def measure(paths: list[Path], seconds: int, estimator: str) -> dict[str, float]:
     folder, runs = paths[0].parent, RUNS[estimator]
-    warm = least_seconds(partial(estimate_all, paths, estimator), runs)
+    warm = cpu_seconds(partial(estimate_all, paths, estimator), runs)
     options = ["--min-snr", 5, "--snr-estimator", estimator, "--jobs", 1, "--out", folder / "kept.csv"]
-    command = min(run(sys.executable, "-m", "mmf", "filter", folder, *options) for _ in range(runs))
+    command = min(run(*MMF, "filter", folder, *options) for _ in range(runs))
     return {
         "× real time, warm": seconds / warm,
         "× real time, command": seconds / command.cpu_seconds,
@@ -83,11 +76,10 @@ def main() -> None:
             rows += [
                 {"estimator": each, "files": files, **measure(paths, count * seconds, each)} for each in estimators
             ]
-    call = least_seconds(partial(estimate_snr, resample(audio[: 3 * RATE], RATE, 8000), 8000), 500)
+    call = cpu_seconds(partial(estimate_snr, resample(audio[: 3 * RATE], RATE, 8000), 8000), 500)
     text = to_markdown(sorted(rows, key=lambda row: row["estimator"]), decimals=0)
     text += f"\nOne warm call of the default on an array of 3 s at 8 kHz: {1000 * call:.2f} ms.\n"
-    (Path(__file__).parent / "results" / "snr.md").write_text(text, encoding="utf-8")
-    print(text, end="")
+    publish("snr", text)
 
 
 if __name__ == "__main__":
