@@ -16,8 +16,10 @@ def command_batch(
     inputs: Sequence[Path], allow_pipes: bool, jobs: int | None, scheduler: str | None = None, **options: Any
 ) -> Iterator["Batch"]:
     from mmf.jobs.batch import Batch
+    from mmf.runtime.compiled import start_without_blas
     from mmf.runtime.parallel import CAN_FORK, Workers
 
+    start_without_blas()
     batch = Batch(inputs, Workers(jobs, scheduler, CAN_FORK), allow_pipes=allow_pipes, **options)
     yield batch
     if batch.failures:

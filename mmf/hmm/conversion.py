@@ -13,13 +13,13 @@ from mmf.features.gaussians import GaussianMixtures
 from mmf.hmm.model_set import ADVANCE, STAY, ModelSet
 
 
-def to_hmmlearn(model: ModelSet, word: str, **options: Any) -> Any:
-    """`options` go to `GMMHMM`."""
+def to_hmmlearn(model: ModelSet, word: str, *, subclass: type | None = None, **options: Any) -> Any:
+    """`options` go to `GMMHMM`, or to a `subclass` of it."""
     states = _states_of(model, word)
     mixtures = model.densities.unstack()[states.start : states.stop]
     weights, means, variances = (np.array(part, np.float64) for part in zip(*mixtures, mixtures[-1], strict=True))
     size, gaussians, dimensions = means.shape
-    converted = require("hmmlearn.hmm", "recipes").GMMHMM(
+    converted = (subclass or require("hmmlearn.hmm", "recipes").GMMHMM)(
         size, gaussians, covariance_type="diag", init_params="", **options
     )
     moves = model.transitions[states]

@@ -14,7 +14,6 @@ from mmf.files.storage import PathLike
 from mmf.formats.inputs import check_unique, on_channel, read_input
 from mmf.formats.kaldi import WAV_SCP
 from mmf.formats.utterance import Utterance
-from mmf.runtime.compiled import start_without_blas
 from mmf.runtime.parallel import Workers
 from mmf.runtime.progress import track
 
@@ -40,7 +39,6 @@ class Batch:
         channel: int | str | None = None,
         read: Callable[[Path, bool], list[Utterance]] = read_input,
     ) -> None:
-        start_without_blas()
         self.inputs = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(each) for each in inputs]
         self.workers, self.allow_pipes, self._read = workers or Workers(), allow_pipes, read
         self.channel = channel  # for the utterances that name none

@@ -30,7 +30,10 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
 
 
 def start_without_blas() -> None:
-    """Stop Numba's look for BLAS, which imports half of SciPy. No loop here needs it; a host program's might."""
+    """Stop Numba's look for BLAS, which imports half of SciPy: a fifth of a short command's time.
+
+    No loop here needs it. A host program's might, so only the command line calls this.
+    """
     if (probed := "scipy.linalg.cython_blas") not in sys.modules:
         sys.modules[probed] = None  # type: ignore[assignment]
         try:

@@ -81,8 +81,7 @@ def _fit_words(model: ModelSet, segments: dict[str, list[Floats]], variance_floo
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     separator = np.full((1, len(variance_floor)), _SEPARATOR)
     for word, examples in segments.items():
-        fitted = to_hmmlearn(model, word, n_iter=passes, tol=-np.inf)
-        fitted.__class__ = Floored
+        fitted = to_hmmlearn(model, word, subclass=Floored, n_iter=passes, tol=-np.inf)
         fitted.means_[-1], fitted.transmat_[-1] = _SEPARATOR, fitted.startprob_
         lengths = np.add.reduceat([len(each) + 1 for each in examples], range(0, len(examples), _SEGMENTS_A_SEQUENCE))
         fitted.fit(np.concatenate([part for each in examples for part in (each, separator)]), lengths)
