@@ -8,9 +8,10 @@ stage, which the function receives as that stage's finished folder.
 
 import hashlib
 import json
-import sys
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from mmf.errors import DataError
 from mmf.files.staging import renamed, scratch_folder
 from mmf.runtime.parallel import Workers
 from mmf.runtime.progress import track
+
+_log = logging.getLogger(__name__)
 
 
 class Stage:
@@ -36,18 +39,34 @@ class Runner:
 
     root: Path
     workers: Workers
+    _seen: set[str] = field(default_factory=set, init=False, compare=False)
 
     def run(self, stages: Iterable[Stage]) -> list[Path]:
         """Finish the stages and all that they need, in parallel; return their folders."""
         stages = list(stages)
+        self._tell_reused(stages)
         while ready := self._ready(stages):
             names = ", ".join(dict.fromkeys(stage.function.__name__.strip("_") for stage in ready))
-            print(f"mmf: running {len(ready)} stage(s): {names}", file=sys.stderr)
+            _log.info("running %d stage(s): %s", len(ready), names)
             for _ in track(self.workers.map(partial(_build, self.root), ready), names, len(ready)):
                 pass
             if lost := [stage.name for stage in ready if not (self.root / stage.name).exists()]:
                 raise DataError(f"{self.root / lost[0]}: missing after its stage ran: workers must share this folder")
         return [self.root / stage.name for stage in stages]
+
+    def _tell_reused(self, stages: list[Stage]) -> None:
+        """Name the finished stages that these need, the first time that each is met."""
+        reused: Counter[str] = Counter()
+        waiting = list(stages)
+        while waiting:
+            if (stage := waiting.pop()).name not in self._seen:
+                self._seen.add(stage.name)
+                if (self.root / stage.name).exists():
+                    reused[stage.function.__name__.strip("_")] += 1
+                else:
+                    waiting += _stages_in(stage.arguments)
+        if reused:
+            _log.info("reusing %d finished stage(s) in %s: %s", reused.total(), self.root, ", ".join(reused))
 
     def _ready(self, stages: list[Stage]) -> list[Stage]:
         """The unfinished stages whose inputs are all finished."""

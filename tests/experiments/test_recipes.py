@@ -19,6 +19,8 @@ from mmf.corpora import aurora2
 from mmf.errors import SettingError
 from mmf.experiments.recipe import read_recipe
 from mmf.experiments.snr_surface import best_subset
+from mmf.experiments.stages import Runner, Stage
+from mmf.runtime.parallel import Workers
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 RECIPE = """
@@ -251,3 +253,18 @@ def test_a_wrong_key_or_value_is_named(tmp_path, old, new, named):
 def test_the_committed_recipes_are_valid(path):
     experiment, settings = read_recipe(path)
     assert type(settings).__module__.startswith(experiment.__name__)
+
+
+def _note(out, **_):
+    (out / "note").touch()
+
+
+def test_a_resumed_run_says_once_what_it_reuses(tmp_path, caplog):
+    first = Stage(_note, number=1)
+    caplog.set_level("INFO", "mmf")
+    Runner(tmp_path, Workers()).run([first])
+    resumed = Runner(tmp_path, Workers())
+    for _ in range(2):
+        resumed.run([Stage(_note, after=first)])
+    running = "running 1 stage(s): note"
+    assert caplog.messages == [running, f"reusing 1 finished stage(s) in {tmp_path}: note", running]
