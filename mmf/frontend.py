@@ -55,7 +55,7 @@ class FrontEnd:
         self, database: Database | NoiseDatabase, *, snr_estimator: str = "default", preprocessing: str | None = None
     ) -> None:
         self.database = database
-        self._estimator = None if snr_estimator == DETECTOR else _load_estimator(snr_estimator)
+        self.estimator = None if snr_estimator == DETECTOR else _load_estimator(snr_estimator)
         self.preprocessing = check_preprocessing(preprocessing or database.preprocessing)
 
     @classmethod
@@ -116,8 +116,8 @@ class FrontEnd:
             return Environment()
         activity = observation.activity
         noise, familiar, _ = self.database.classifier.classify(observation.bands, activity.noise)
-        if self._estimator:
-            snr = self._estimator.estimate(blocks, sample_rate)
+        if self.estimator:
+            snr = self.estimator.estimate(blocks, sample_rate)
             return Environment(noise, familiar, snr.snr_db, snr.global_snr_db, snr.speech_fraction, snr.uncertainty_db)
         if not activity.has_speech:
             return Environment(noise, familiar)

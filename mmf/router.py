@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from mmf.audio import AudioInput, open_audio
@@ -51,6 +52,15 @@ class Router:
         condition = choose_route(decision.environment, self._routes)
         target = self._routes[condition] if condition else self._default
         return target(decision.audio, open_audio(audio, sample_rate).sample_rate)
+
+
+def decide_route(environment: Environment, conditions: Collection[Condition]) -> tuple[Environment, Condition | None]:
+    """What to report, and the route. Speech that is cleaner than all of the conditions has no noise to name."""
+    noise, snr_db = environment.noise, environment.snr_db
+    is_modelled = any(condition.noise == noise for condition in conditions)
+    if noise and snr_db is not None and is_modelled and not nearest_condition(conditions, noise, snr_db):
+        environment = replace(environment, noise=None, familiar=False)
+    return environment, choose_route(environment, conditions)
 
 
 def choose_route(environment: Environment, conditions: Collection[Condition]) -> Condition | None:

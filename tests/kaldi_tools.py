@@ -14,7 +14,7 @@ def validate_data_dir(folder):
     """Return the tables, as rows of fields."""
     tables = {}
     for path in filter(os.path.isfile, folder.glob("[!.]*")):
-        if path.suffix == ".wav":
+        if path.suffix in (".wav", ".csv"):
             continue
         content = path.read_bytes()
         assert content.endswith(b"\n") and b"\r" not in content, path

@@ -52,6 +52,7 @@ def users_files(synthetic, tmp_path, monkeypatch, toy_corpus, toy_database):
     ("page", "printed"),
     [
         ("README.md", "seven three eight five one"),
+        ("docs/commands.md", "['quiet']"),
         ("docs/enhancement.md", "True\n"),
         ("docs/grammars.md", "nine zero six three False"),
         ("docs/inputs.md", "four one five two\n"),
@@ -67,7 +68,8 @@ def test_the_python_examples_run(page, printed, users_files, capsys):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", *(f"docs/{name}.md" for name in ("enhancement", "grammars", "live", "snr", "training"))]
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("commands", "enhancement", "grammars", "live", "snr", "training"))],
 )
 def test_the_commands_run(page, users_files):
     commands = [shlex.split(line, comments=True) for line in re.findall(r"(?m)^mmf ([^>\n]*)", blocks(page, "sh"))]

@@ -27,10 +27,10 @@ class MeteredSource(Source):
             return
         length, peak, at_peak = 0, 0.0, 0
         for block in self._source.blocks():
-            sizes = np.abs(block)
-            if (largest := float(sizes.max())) > peak * 1.001:
+            if (largest := float(max(block.max(), -block.min()))) > peak * 1.001:
                 peak, at_peak = largest, 0
-            at_peak += int(np.count_nonzero(sizes >= peak * (0.99 if _FULL_SCALE <= peak <= 1 else 0.9999)))
+            if largest >= (top := peak * (0.99 if _FULL_SCALE <= peak <= 1 else 0.9999)):
+                at_peak += int(np.count_nonzero(np.abs(block) >= top))
             length += len(block)
             yield block
         clipped = (_FULL_SCALE <= peak <= 1 and at_peak > 1) or (

@@ -28,3 +28,7 @@ SnrEstimator = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="default, regression, wada, nist, detector, or a trained estimator's folder."),
 ]
+OutList = Annotated[
+    Path,
+    typer.Option("--out", metavar="PATH", help="A manifest (.csv, .tsv, .jsonl), or with no suffix a Kaldi directory."),
+]

@@ -1,10 +1,9 @@
 """Manifests: one row an utterance. Ours, NeMo's, Common Voice's, Hugging Face's and SpeechBrain's differ in names."""
 
-import json
 import os
 import re
-from collections import Counter, UserString
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -21,8 +20,8 @@ from mmf.formats.utterance import Utterance, as_id
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
 CLIPS = "clips"  # Common Voice's paths start in this folder
-_COLUMNS = ("id", "path", "text", "speaker", "channel", "start", "end")
-_NAMES = {  # a row's first is used
+COLUMNS = ("id", "path", "text", "speaker", "channel", "start", "end")
+NAMES = {  # a row's first is used
     "path": (
         *("path", "audio_filepath", "file_name", "wav", "filename", "audio", "file"),
         *("audio_path", "audio_file", "file_path", "filepath", "wav_path", "wav_filename"),
@@ -31,33 +30,26 @@ _NAMES = {  # a row's first is used
     "speaker": ("speaker", "speaker_id", "client_id", "spk_id"),
 }
 _ALL_CHANNELS = ("", "mono", "stereo", "both", "all")
-_DATA_ROOT = re.compile(r"\A(\{\w+\}|\$\w+)/+")  # SpeechBrain fills it in when it loads a manifest
+DATA_ROOT = re.compile(r"\A(\{\w+\}|\$\w+)/+")  # SpeechBrain fills it in when it loads a manifest
 _PATHS_TRIED = 20
-_SIGNED_NUMBER = re.compile(r"[+-][\d.,]+([eE][+-]?\d+)?")
 _plain_name = lru_cache(maxsize=1024)(plain_name)
 
 
 def read_manifest(path: Path) -> list[Utterance]:
-    return _utterances(manifest_sheet(path), path)
+    return sheet_utterances(manifest_sheet(path), path)
 
 
 def manifest_sheet(path: Path) -> Sheet:
     """The manifest as typed. Its rows are in the order of `read_manifest`'s utterances."""
-    return read_sheet(path, _NAMES["path"], _COLUMNS)
-
-
-def whole_rows(path: Path) -> dict[str, Row]:
-    """Each utterance's row by its id, with every column under its name as typed."""
-    sheet = manifest_sheet(path)
-    return {each.id: row for each, (_, row) in zip(_utterances(sheet, path), sheet.rows, strict=True)}
+    return read_sheet(path, NAMES["path"], COLUMNS)
 
 
 def read_rows(path: Path, needed: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Line numbers and rows under our column names. A table's header is the first line with the `needed` column."""
-    sheet = read_sheet(path, _NAMES.get(needed, (needed,)), _COLUMNS)
-    rows = [(number, _named(row)) for number, row in sheet.rows]
+    sheet = read_sheet(path, NAMES.get(needed, (needed,)), COLUMNS)
+    rows = [(number, named_row(row)) for number, row in sheet.rows]
     if all(row.get("path") for _, row in rows) and len({row_id(row) for _, row in rows}) < len(rows):
-        for (_, row), each in zip(rows, _utterances(sheet, path), strict=True):
+        for (_, row), each in zip(rows, sheet_utterances(sheet, path), strict=True):
             row["id"] = each.id
     return iter(rows)
 
@@ -73,15 +65,15 @@ def row_id(row: dict[str, Any]) -> str:
 def path_column(row: Row) -> str | None:
     """The name, as typed, of the column that gives the audio."""
     typed = {_plain_name(name): name for name in row}
-    return next((typed[name] for name in _NAMES["path"] if name in typed), None)
+    return next((typed[name] for name in NAMES["path"] if name in typed), None)
 
 
-def _named(typed: Row) -> dict[str, Any]:
+def named_row(typed: Row) -> dict[str, Any]:
     row = {_plain_name(name): value for name, value in typed.items()}
     for nested in (row.get("wav"), row.get("audio")):  # SpeechBrain's {"file", "start", "stop"}, or datasets' {"path"}
         if isinstance(nested, dict):
             row = nested | row
-    for ours, names in _NAMES.items():
+    for ours, names in NAMES.items():
         if ours not in row:
             for name in names:
                 if name in row and not isinstance(row[name], list | dict):
@@ -99,18 +91,18 @@ def _typed_path(row: Row) -> str:
 
 
 def _relative_path(row: Row) -> PurePosixPath:
-    return PurePosixPath(_DATA_ROOT.sub("", _typed_path(row)))
+    return PurePosixPath(DATA_ROOT.sub("", _typed_path(row)))
 
 
-def _utterances(sheet: Sheet, manifest: Path) -> list[Utterance]:
-    rows = [(number, _named(row)) for number, row in sheet.rows]
+def sheet_utterances(sheet: Sheet, manifest: Path) -> list[Utterance]:
+    rows = [(number, named_row(row)) for number, row in sheet.rows]
     if rows and not any("path" in row for _, row in rows):
         raise MissingColumnError(f"{manifest}: no row has a `path`")
     spans, folder = Spans(rows, manifest, lru_cache(maxsize=1)(AudioFile)), _audio_folder(rows, manifest)
     found = []
     for number, row in rows:
-        if any(isinstance(row.get(name), list | dict) for name in _COLUMNS):
-            raise DataError(f"{manifest}:{number}: {', '.join(_COLUMNS)} must each be one text or number")
+        if any(isinstance(row.get(name), list | dict) for name in COLUMNS):
+            raise DataError(f"{manifest}:{number}: {', '.join(COLUMNS)} must each be one text or number")
         if (relative := _relative_path(row)).name in ("", ".."):
             raise DataError(f"{manifest}:{number}: the row has no `path` to a file")
         try:
@@ -136,7 +128,7 @@ def _part_id(part: Utterance) -> str:
 def _audio_folder(rows: list[tuple[int, dict[str, Any]]], manifest: Path) -> Path:
     """Where relative paths start: beside the manifest, unless the first files are where another toolkit looks."""
     folders, first = [manifest.parent, manifest.parent / CLIPS], [row for _, row in rows[:_PATHS_TRIED]]
-    if any(_DATA_ROOT.match(_typed_path(row)) for row in first):
+    if any(DATA_ROOT.match(_typed_path(row)) for row in first):
         folders += manifest.absolute().parents
     if any("audio_filepath" in row or "wav" in row for row in first):
         folders.append(Path())
@@ -144,54 +136,27 @@ def _audio_folder(rows: list[tuple[int, dict[str, Any]]], manifest: Path) -> Pat
     return next((each for each in folders if any(os.path.isfile(each / name) for name in names)), folders[0])  # noqa: PTH113
 
 
-def write_manifest(
-    path: Path, utterances: Sequence[Utterance], originals: Mapping[str, Row] | None = None, folder: Path | None = None
-) -> None:
-    """The suffix picks the form. Paths are relative to the manifest, or to the `folder` that it will move to.
+def write_manifest(path: Path, utterances: Sequence[Utterance]) -> None:
+    write_rows(path, [manifest_row(each, path.parent) for each in utterances])
 
-    An utterance that has a row in `originals` keeps it whole: only a missing id and a relative path change.
-    """
-    originals, rows = originals or {}, []
-    spellings: dict[str, str] = {}  # manifests that are joined must agree on `Path` or `path`
-    for each in utterances:
-        if each.piped:
-            raise DataError(f"{path}: a manifest cannot hold the command of {each.id}: write a Kaldi directory")
-        relative = Path(os.path.relpath(Path(each.path).resolve(), (folder or path.parent).resolve())).as_posix()
-        values = (each.id, relative, each.text, each.speaker, each.channel, each.start or None, each.end)
-        row = {name: value for name, value in zip(_COLUMNS, values, strict=True) if value is not None}
-        if each.id in originals:
-            row = _moved(originals[each.id], each.id, relative)
-        rows.append({_spelled(name, spellings): value for name, value in row.items()})
+
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    """The suffix picks the form."""
     delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
     if path.suffix.lower() in JSON_SUFFIXES:
         write_file(path, to_jsonl(rows))
-    elif rows:
-        write_file(path, to_csv([{name: _cell(value) for name, value in row.items()} for row in rows], delimiter))
     else:
-        write_file(path, csv_line(next(iter(originals.values()), ("id", "path")), delimiter))
+        write_file(path, to_csv(rows, delimiter) if rows else csv_line(("id", "path"), delimiter))
 
 
-def _moved(row: Row, key: str, relative: str) -> dict[str, Any]:
-    """The row for a manifest in another folder, where its path may no longer give its id."""
-    names, cells = {name.strip().lower(): name for name in row}, _named(row)
-    moved = dict(row) if "id" in names else {"id": key, **row}
-    if "id" in names and not row_id({"id": cells["id"]}):
-        moved[names["id"]] = key
-    if _relative_path(cells).is_absolute() or _DATA_ROOT.match(_typed_path(cells)):
-        return moved
-    column = path_column(row) or "path"
-    if isinstance(nested := row[column], dict):
-        return moved | {column: nested | {path_column(nested): relative}}
-    return moved | {column: relative}
+def manifest_row(each: Utterance, folder: Path) -> dict[str, Any]:
+    """For a manifest in `folder`."""
+    if each.piped:
+        raise DataError(f"{folder}: a manifest cannot hold the command of {each.id}: write a Kaldi directory")
+    start = each.start if each.start or each.end else None
+    values = (each.id, relative_path(each, folder), each.text, each.speaker, each.channel, start, each.end)
+    return {name: value for name, value in zip(COLUMNS, values, strict=True) if value is not None}
 
 
-def _spelled(name: str, spellings: dict[str, str]) -> str:
-    known = name.strip().lower()
-    return spellings.setdefault(known, name) if known in _COLUMNS else name
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, list | dict | bool):
-        return json.dumps(value, ensure_ascii=False)
-    # A signed number is no formula: in this wrapper it is written as typed, with no apostrophe.
-    return UserString(value) if isinstance(value, str) and _SIGNED_NUMBER.fullmatch(value) else value
+def relative_path(utterance: Utterance, folder: Path) -> str:
+    return Path(os.path.relpath(Path(utterance.path).resolve(), folder.resolve())).as_posix()

@@ -1,14 +1,14 @@
 """`mmf analyze`: each recording's noise, SNRs and model set."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mmf.audio import Source
-from mmf.audio.metering import MeteredSource
+from mmf.audio.bandwidth import BandwidthSource
 from mmf.audio.pieces import split_evenly
 from mmf.errors import SettingError, require
 from mmf.files.output import Output
@@ -18,9 +18,11 @@ from mmf.formats.tables import Row
 from mmf.formats.utterance import Utterance
 from mmf.frontend import FrontEnd
 from mmf.jobs.batch import Batch
+from mmf.jobs.histograms import draw_histograms
 from mmf.jobs.overview import survey
 from mmf.jobs.plot import PICTURE_SUFFIXES, draw_overview
 from mmf.jobs.shared import FrontEndSettings, Shared
+from mmf.router import decide_route
 from mmf.units import Seconds
 
 
@@ -28,34 +30,45 @@ from mmf.units import Seconds
 class AnalyzeSettings(FrontEndSettings):
     window: Seconds | None = None  # a row for each window, in the place of one a recording
     plot: Path | None = None  # a folder of pictures, or the picture of a lone recording
+    histograms: Path | None = None  # a picture of all the rows
 
 
 def analyze(batch: Batch, settings: AnalyzeSettings) -> Iterator[Row]:
     """Yield the rows of the command's table, in the order of the utterances."""
-    front_end = Shared(settings)
-    with _pictures(batch, settings.plot) if settings.plot else nullcontext() as plot:
+    front_end, every_row = Shared(settings), []
+    with ExitStack() as outputs:
+        plot = settings.plot and outputs.enter_context(_pictures(batch, settings.plot))
+        histograms = settings.histograms and outputs.enter_context(_picture(batch, settings.histograms))
         for _, rows in batch.map(partial(_analyze_one, front_end, settings.window, plot), "Analysing"):
+            every_row += rows if histograms else []
             yield from rows
+        if histograms and every_row:
+            draw_histograms(histograms, every_row)
+
+
+def _pictures(batch: Batch, plot: Path) -> AbstractContextManager[Path]:
+    """Yields the scratch path that stands for `plot`."""
+    require("matplotlib", "plot")
+    if plot.suffix.lower() in PICTURE_SUFFIXES:
+        if (count := len(batch.utterances)) > 1:
+            raise SettingError(f"{plot}: is one picture, and there are {count} recordings: give --plot a folder")
+        return _picture(batch, plot)
+    if plot.is_file() or (plot.suffix[1:].isalpha() and not plot.exists()):
+        raise SettingError(f"{plot}: --plot takes a folder, or a name ending in {', '.join(PICTURE_SUFFIXES)}")
+    output = Output(plot, "pictures", batch.files)
+    output.check(output_names(batch.utterances, ".png"))
+    return output.adding()
 
 
 @contextmanager
-def _pictures(batch: Batch, plot: Path) -> Iterator[Path]:
-    """Yield the scratch path that stands for `plot`."""
-    _check_plot(plot, len(batch.utterances))
-    lone = plot.suffix.lower() in PICTURE_SUFFIXES
-    output = Output(plot.parent if lone else plot, "pictures", batch.files)
-    output.check([plot.name] if lone else output_names(batch.utterances, ".png"))
-    with output.adding() as scratch:
-        yield scratch / plot.name if lone else scratch
-
-
-def _check_plot(plot: Path, recordings: int) -> None:
+def _picture(batch: Batch, path: Path) -> Iterator[Path]:
     require("matplotlib", "plot")
-    if plot.suffix.lower() not in PICTURE_SUFFIXES:
-        if plot.is_file() or (plot.suffix[1:].isalpha() and not plot.exists()):
-            raise SettingError(f"{plot}: --plot takes a folder, or a name ending in {', '.join(PICTURE_SUFFIXES)}")
-    elif recordings > 1:
-        raise SettingError(f"{plot}: is one picture, and there are {recordings} recordings: give --plot a folder")
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise SettingError(f"{path}: a picture's name must end in {', '.join(PICTURE_SUFFIXES)}")
+    output = Output(path.parent, "pictures", batch.files)
+    output.check([path.name])
+    with output.adding() as scratch:
+        yield scratch / path.name
 
 
 def _analyze_one(
@@ -76,8 +89,7 @@ def _analyze_one(
 
 
 def _measure(front_end: FrontEnd, source: Source) -> dict[str, Any]:
-    metered = MeteredSource(source)
-    environment = front_end.analyze(metered)
-    model_set = front_end.select(environment)
+    metered = BandwidthSource(source)
+    environment, model_set = decide_route(front_end.analyze(metered), front_end.database.sets)
     shown = {"seconds": metered.seconds, **vars(environment), "clipped_fraction": metered.clipped_fraction}
-    return rounded({**shown, "model_set": model_set and str(model_set)})
+    return rounded({**shown, "model_set": model_set and str(model_set), "bandwidth_hz": metered.bandwidth_hz})

@@ -11,8 +11,12 @@ from mmf.audio.pieces import LONGEST_PIECE, split_evenly
 from mmf.database import Condition
 from mmf.features.spectrum import power_spectrum
 from mmf.frontend import Environment, FrontEnd
-from mmf.observation import observe
-from mmf.units import Floats, Hertz, Seconds, decibels
+from mmf.observation import Observation, observe
+from mmf.router import decide_route
+from mmf.snr import load_estimator
+from mmf.snr.neural import NetworkEstimator
+from mmf.snr.stretches import speech_flags, step_seconds
+from mmf.units import Floats, Hertz, Integers, Seconds, decibels
 
 _COLUMNS = 1500
 _WINDOWS, _SHORTEST_WINDOW, _LONGEST_WINDOW = 100, 10, 120
@@ -31,7 +35,7 @@ class Overview:
     top_hz: Hertz
     noises: tuple[str, ...]
     spectrogram: Floats  # (columns, bins), in dB
-    speech: Floats  # the share of each column that the detector takes for speech
+    speech: Floats  # the share of each column that is taken for speech
     windows: list[Window]
 
 
@@ -56,11 +60,21 @@ def survey(front_end: FrontEnd, source: Source, seconds: Seconds, window: Second
         counts[filled] += sizes
         posteriors = np.zeros(len(classifier.noises))
         if observation := observe(samples, settings):
-            speech += np.bincount(places[observation.frames[observation.activity.speech] + 1], minlength=columns)
+            speech += np.bincount(
+                places[_speech_frames(front_end, part, observation, centres - start)], minlength=columns
+            )
             scores = classifier.classify(observation.bands, observation.activity.noise).scores
             posteriors = np.exp(scores - np.logaddexp.reduce(scores))
         environment = front_end.describe(observation, part.mono_blocks(), part.sample_rate)
-        windows.append(Window(start, environment, front_end.select(environment), posteriors))
+        windows.append(Window(start, *decide_route(environment, front_end.database.sets), posteriors))
     heard = counts > 0
     spectrogram, shares = decibels(powers[heard] / counts[heard, None]), speech[heard] / counts[heard]
     return Overview(seconds, settings.sample_rate // 2, classifier.noises, spectrogram, shares, windows)
+
+
+def _speech_frames(front_end: FrontEnd, part: Source, observation: Observation, centres: Floats) -> Integers:
+    """By the default estimator if the SNR is its own. The others mark no frames, so the detector stands in."""
+    if not isinstance(estimator := front_end.estimator, NetworkEstimator) or estimator is not load_estimator():
+        return observation.frames[observation.activity.speech] + 1
+    flags = speech_flags(estimator, part.mono_blocks(), part.sample_rate)
+    return np.flatnonzero(flags.take((centres / step_seconds(part.sample_rate)).astype(int), mode="clip"))

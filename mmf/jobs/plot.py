@@ -1,6 +1,8 @@
 """Draws a recording's overview: spectrogram, speech, noise posteriors, SNR and the chosen set, on one time axis."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -19,24 +21,29 @@ _LONGEST_NAME, _LONGEST_TITLE = 20, 90
 _PLAIN_TEXT = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
 
 
-def draw_overview(path: Path, title: str, overview: Overview) -> None:
-    """The path's suffix is one of `PICTURE_SUFFIXES`."""
+@contextmanager
+def picture(path: Path, inches: tuple[float, float]) -> Iterator[Any]:
+    """Yield a Matplotlib `Figure` to draw on. The path's suffix is one of `PICTURE_SUFFIXES`."""
     with require("matplotlib", "plot").rc_context(_PLAIN_TEXT), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a title in a script that the font lacks
-        figure = require("matplotlib.figure", "plot").Figure((9, 5.6))
+        yield (figure := require("matplotlib.figure", "plot").Figure(inches))
+        with atomic_file(path) as scratch:
+            figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=100)
+
+
+def draw_overview(path: Path, title: str, overview: Overview) -> None:
+    with picture(path, (9, 5.6)) as figure:
         figure.subplots_adjust(0.19, 0.09, 0.98, 0.94, hspace=0.18)
         heights = (4, 0.5, np.clip(0.45 * len(overview.noises), 1, 6), 1.8, 0.6)
         spectrogram, speech, noise, snr, model = figure.subplots(5, sharex=True, height_ratios=heights)
         unit, scale = ("h", 3600) if overview.seconds > 7200 else ("min", 60) if overview.seconds > 300 else ("s", 1)
         edges = np.array([*(window.start for window in overview.windows), overview.seconds]) / scale
-        spectrogram.set_title(_shortened(title, _LONGEST_TITLE))
+        spectrogram.set_title(shortened(title, _LONGEST_TITLE))
         _draw_sound(spectrogram, speech, overview, edges[-1])
         _draw_noise(noise, overview, edges)
         _draw_snr(snr, overview, edges)
         _draw_models(model, overview, edges)
         model.set(xlim=(0, edges[-1]), xlabel=f"time, {unit}")
-        with atomic_file(path) as scratch:
-            figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=100)
 
 
 def _draw_sound(spectrogram: Any, speech: Any, overview: Overview, end: float) -> None:
@@ -53,7 +60,7 @@ def _draw_sound(spectrogram: Any, speech: Any, overview: Overview, end: float) -
 def _draw_noise(axes: Any, overview: Overview, edges: Floats) -> None:
     posteriors, rows = np.array([window.posteriors for window in overview.windows]).T, len(overview.noises)
     axes.pcolormesh(edges, np.arange(rows + 1), posteriors, cmap="Blues", vmin=0, vmax=1.8, rasterized=True)
-    axes.set_yticks(np.arange(rows) + 0.5, [_shortened(name, _LONGEST_NAME) for name in overview.noises])
+    axes.set_yticks(np.arange(rows) + 0.5, [shortened(name, _LONGEST_NAME) for name in overview.noises])
     axes.set(ylabel="posterior", ylim=(rows, 0))
     for row, label in enumerate(axes.get_yticklabels()):
         label.set_color(f"C{row}")  # the key to the sets' colours
@@ -96,6 +103,6 @@ def _label(axes: Any, text: str, edges: Floats, first: int, last: int, height: f
         axes.text((edges[first] + edges[last]) / 2, height, text, ha="center", va="center")
 
 
-def _shortened(text: str, length: int) -> str:
+def shortened(text: str, length: int) -> str:
     printable = "".join(letter if letter.isprintable() else "?" for letter in text)
     return printable if len(printable) <= length else "…" + printable[1 - length :]

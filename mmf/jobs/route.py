@@ -11,7 +11,7 @@ from mmf.frontend import Environment, FrontEnd
 from mmf.integrations.kaldi import check_model_names, make_readable, model_name, read_side_tables, write_valid_directory
 from mmf.jobs.batch import Batch
 from mmf.jobs.shared import FrontEndSettings, Shared
-from mmf.router import choose_route
+from mmf.router import decide_route
 
 
 def route(batch: Batch, settings: FrontEndSettings, out: Path) -> dict[str, list[str]]:
@@ -37,6 +37,6 @@ def route(batch: Batch, settings: FrontEndSettings, out: Path) -> dict[str, list
 
 def _route_one(shared: Shared[FrontEnd], scratch: Path, utterance: Utterance) -> tuple[Utterance, Environment, str]:
     front_end, source = shared.get(), utterance.open()
-    environment = front_end.analyze(source)
-    model = model_name(choose_route(environment, front_end.database.sets))
+    environment, condition = decide_route(front_end.analyze(source), front_end.database.sets)
+    model = model_name(condition)
     return make_readable(utterance, source, scratch / model), environment, model

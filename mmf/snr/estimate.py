@@ -16,12 +16,13 @@ MODEL_VERSION = 1
 
 @dataclass(frozen=True)
 class SnrEstimate:
-    """Without speech, the three figures in decibels are None and `speech_fraction` is 0."""
+    """Without speech, the figures in decibels are None and `speech_fraction` is 0."""
 
     snr_db: Decibels | None  # the active speech level over the noise level, both through G.712
     global_snr_db: Decibels | None  # whole-file energies, unweighted
     uncertainty_db: Decibels | None  # the expected absolute error of either; only the default estimator has one
     speech_fraction: float
+    full_band_snr_db: Decibels | None = None  # as `snr_db`, but unweighted; only the default estimator has one
 
 
 NO_SPEECH = SnrEstimate(None, None, None, 0.0)

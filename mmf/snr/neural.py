@@ -16,7 +16,7 @@ from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
 
 METHOD = "network"
 PIECE: Seconds = 14
-_SPEECH_LOG_ODDS = 0.5  # on development data, any higher begins to lose single words in noise
+SPEECH_LOG_ODDS = 0.5  # on development data, any higher begins to lose single words in noise
 # Weights of the bands, for the energy below 8 kHz, above it, and through G.712.
 _TOTALS = np.stack([np.arange(BANDS + 1) < BANDS, np.arange(BANDS + 1) == BANDS, np.append(TELEPHONE, 0)], axis=1)
 
@@ -51,6 +51,7 @@ class NetworkEstimator(Estimator):
             snr_of(total.speech, total.noise),
             uncertainty,
             total.speech_seconds / total.seconds * pieces.sounding_share,
+            snr_of(total.speech / total.speech_seconds, total.noise / total.seconds),
         )
 
     def _tallies(self, piece: Samples, sample_rate: Hertz) -> Iterator[_Tally]:
@@ -69,10 +70,10 @@ class NetworkEstimator(Estimator):
         yield _Tally(0, heard + above, 0, masking, seconds * (1 - len(frames) / len(powers)), 0, 0, 0)
 
     def _tally(self, powers: Floats, seconds: Seconds) -> _Tally:
-        verdict, top_share = self.network(*network_inputs(powers[None, :, :BANDS]))
+        verdict, top_share, *_ = self.network(*network_inputs(powers[None, :, :BANDS]))
         global_snr, telephone_snr, activity, error, speech_log_odds = verdict[0].tolist()
         heard, above, telephone = (powers.sum(axis=0) @ _TOTALS).tolist()
-        if not (speech_log_odds > _SPEECH_LOG_ODDS and telephone > 0):
+        if not (speech_log_odds > SPEECH_LOG_ODDS and telephone > 0):
             return _Tally(0, heard + above, 0, telephone, seconds, 0, 0, 0)
         speech, noise = split_energy(heard, global_snr)
         if above:

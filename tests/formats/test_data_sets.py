@@ -8,7 +8,8 @@ import soundfile
 
 from mmf.errors import DataError
 from mmf.formats.inputs import read_input, read_training_data
-from mmf.formats.manifest import whole_rows, write_manifest
+from mmf.formats.manifest import manifest_sheet
+from mmf.formats.subsets import write_subset
 from mmf.formats.transcripts import read_transcripts
 
 
@@ -45,8 +46,33 @@ def test_layouts_give_audio_transcripts_and_speakers(data, tmp_path, name):
     assert (read.path, read.text, read.speaker) == (str(tmp_path / "clips/a.wav"), "one", "7")
     assert (read.start, read.end) == (0, None)
     assert read_transcripts(manifest).texts == {read.id: "one"}
-    write_manifest(again := tmp_path / "out/again.jsonl", [read], whole_rows(manifest))
+    write_subset(again := tmp_path / "out/again.jsonl", [read], [manifest], again.parent)
     assert [(each.id, len(each.open().mono())) for each in read_input(again)] == [(read.id, 48000)]
+
+
+@pytest.mark.parametrize("name", sorted(LAYOUTS.keys() - {"titled.csv"}))
+def test_a_subset_beside_its_manifest_is_in_the_same_form(data, name):
+    manifest = data(name, LAYOUTS[name])
+    write_subset(again := manifest.with_stem("kept"), read_input(manifest), [manifest], manifest.parent)
+    assert manifest_sheet(again) == manifest_sheet(manifest)
+
+
+def test_a_subset_keeps_bare_quotes_and_the_ids_of_a_recordings_parts(data):
+    table = data("validated.tsv", 'client_id\tpath\tsentence\n7\ta.wav\t"One\n8\tb.wav\t- two, "three"\n')
+    write_subset(again := table.with_stem("kept"), read_input(table), [table], table.parent)
+    assert again.read_text() == table.read_text()
+    parts = data(
+        "m.json", "".join(f'{{"audio_filepath": "clips/a.wav", "offset": {at}, "duration": 1}}\n' for at in "01")
+    )
+    write_subset(again := parts.with_stem("kept"), read_input(parts)[1:], [parts], parts.parent)
+    assert read_input(again) == read_input(parts)[1:]
+
+
+def test_manifests_of_different_kinds_are_joined_under_our_names(data, tmp_path):
+    inputs = [data("validated.tsv", LAYOUTS["validated.tsv"]), data("nemo.json", LAYOUTS["nemo.json"])]
+    utterances = [each for manifest in inputs for each in read_input(manifest)]
+    write_subset(tmp_path / "kept.csv", utterances, inputs, tmp_path)
+    assert read_input(tmp_path / "kept.csv") == utterances
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """`mmf filter`."""
 
+import csv
 import json
 
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from typer.testing import CliRunner
 
 from mmf.cli import app
@@ -46,7 +48,7 @@ def rows(path):
         (["--min-snr", -100], ["good", "fair", "poor"]),
         (["--min-snr", 8, "--max-snr", 20], ["fair"]),
         (["--min-snr", 90], []),
-        (["--min-snr", 12], ["good", "fair"]),  # G.712 takes 4 dB from this noise
+        (["--min-snr", 12, "--measure", "snr_db"], ["good", "fair"]),  # G.712 takes 4 dB from this noise
         (["--min-snr", 12, "--measure", "global_snr_db"], ["good"]),
         (["--max-snr", 5, "--snr-estimator", "wada"], ["poor"]),
     ],
@@ -55,6 +57,41 @@ def test_a_manifest_keeps_what_passes_with_its_text(data, options, kept):
     assert run(data / "all.csv", "--out", data / "new/kept.jsonl", *options).exit_code == 0
     expected = [{"id": name, "path": f"../audio/{name}.wav", "text": f"say {name}"} for name in kept]
     assert rows(data / "new/kept.jsonl") == expected
+
+
+def test_every_limit_gives_its_reason_and_every_utterance_its_measures(data):
+    good = soundfile.read(data / "audio/good.wav")[0]
+    clips = {"short": good[:RATE], "long": np.tile(good, 2), "clipped": (3 * good / good.max()).clip(-1, 1)}
+    clips["narrow"] = soxr.resample(soxr.resample(good, RATE, 8000), 8000, RATE)
+    for name, clip in clips.items():
+        soundfile.write(data / f"audio/{name}.wav", clip, RATE)
+    (data / "audio/broken.wav").write_text("not audio")
+    limits = ("--min-snr", 3, "--min-seconds", 2, "--max-seconds", 5, "--max-clipped", 0.001, "--min-bandwidth", 5000)
+    said = run(data / "audio", *limits, "--out", data / "kept.csv").stderr
+    assert f"kept 2 of 9 utterances, {6 / 3600:.4g} of {25 / 3600:.4g} hours" in said
+    measures, rejects = (
+        {row["id"]: row for row in csv.DictReader((data / f"kept.csv.{name}.csv").read_text().splitlines())}
+        for name in ("measures", "rejects")
+    )
+    assert {key: row["reason"].split()[0] for key, row in rejects.items()} == {
+        **{"broken": "could", "mute": "no", "poor": "full_band_snr_db", "short": "seconds", "long": "seconds"},
+        **{"clipped": "clipped_fraction", "narrow": "bandwidth_hz"},
+    }
+    assert rejects["short"]["reason"] == "seconds 1 is below 2"
+    assert [int(measures[key]["bandwidth_hz"]) for key in ("good", "narrow")] == [8000, pytest.approx(4000, abs=200)]
+
+
+def test_the_default_sees_hiss_above_the_telephone_band_and_ignores_pauses(synthetic, tmp_path):
+    speech, rng = soxr.resample(synthetic.talk(3), RATE, 44100), np.random.default_rng(0)
+    hiss = np.diff(rng.normal(size=len(speech) + 4), 4)
+    soundfile.write(tmp_path / "hissing.wav", speech + hiss * speech.std() / hiss.std() / 10**0.5, 44100, "FLOAT")
+    sparse = np.pad(speech, (0, 3 * len(speech)))
+    soundfile.write(
+        tmp_path / "sparse.wav", sparse + rng.normal(0, speech.std() / 10**1.2, len(sparse)), 44100, "FLOAT"
+    )
+    for measure, kept in (("snr_db", 2), ("global_snr_db", 0), (None, 1)):
+        run(tmp_path, "--min-snr", 21, *(["--measure", measure] if measure else []), "--out", tmp_path / "kept.jsonl")
+        assert [row["id"] for row in rows(tmp_path / "kept.jsonl")] == ["hissing", "sparse"][2 - kept :]
 
 
 def test_a_tables_rows_come_out_whole(data):
@@ -129,7 +166,7 @@ def test_an_earlier_result_survives_a_run_that_reads_nothing(data):
         ("all.csv", "all.wav", ["--min-snr", 5], "is a file"),
         ("all.csv", "kept.txt", ["--min-snr", 5], "a manifest ending in"),
         ("all.csv", "kept.csv", [], "give a limit"),
-        ("all.csv", "kept.csv", ["--min-snr", "nan"], "no SNR lies"),
+        ("all.csv", "kept.csv", ["--min-snr", "nan"], "lies from nan"),
         ("all.csv", "kept.csv", ["--min-snr", 5, "--snr-estimator", "best"], "unknown SNR estimator"),
     ],
 )

@@ -18,6 +18,7 @@ from mmf.jobs.enhance import EnhanceSettings, enhance
 from mmf.jobs.filter import FilterSettings, filter_utterances
 from mmf.jobs.mix import MixSettings, mix
 from mmf.jobs.route import route
+from mmf.jobs.segment import SegmentSettings, segment
 from mmf.jobs.shared import FrontEndSettings
 
 SAMPLES = Path(mmf.__file__).parent / "samples"
@@ -29,6 +30,7 @@ JOBS = {
     "mix-several": lambda batch, out: mix(batch, MixSettings(NOISE, (10, 20)), out),
     "filter": lambda batch, out: filter_utterances(batch, FilterSettings(min_snr=-30), out),
     "filter-list": lambda batch, out: filter_utterances(batch, FilterSettings(min_snr=-30), out / "kept.csv"),
+    "segment": lambda batch, out: segment(batch, SegmentSettings(), out),
     "route": lambda batch, out: route(batch, FrontEndSettings(snr_estimator="detector"), out),
     "plot": lambda batch, out: list(analyze(batch, AnalyzeSettings(plot=out))),
     "run": lambda _, out: run_recipe(SAMPLES.parents[1] / "recipes/table2.toml", out, out / "stages", None),
@@ -51,6 +53,8 @@ def contents(folder):
     [
         *(("enhance", name) for name in ("a.wav", "text", "wav.scp", "segments", "feats.scp")),
         *(("filter", name) for name in ("text", "wav.scp")),
+        ("segment", "segments"),
+        ("filter-list", "kept.csv.rejects.csv"),
         ("mix", "a.wav"),
         ("filter-list", "kept.csv"),
         ("plot", "a.png"),

@@ -4,9 +4,14 @@ import soundfile
 from matplotlib.image import imread
 
 import mmf
-from mmf.audio import AudioArray
+from mmf.audio import AudioArray, AudioFile
+from mmf.cli.commands.demo import SAMPLES
+from mmf.jobs.analyze import AnalyzeSettings, analyze
+from mmf.jobs.batch import Batch
 from mmf.jobs.overview import survey
 from mmf.jobs.plot import draw_overview
+from mmf.jobs.route import route
+from mmf.jobs.shared import FrontEndSettings
 
 
 def test_the_overview_follows_speech_noise_and_snr(synthetic, toy_database, tmp_path):
@@ -32,3 +37,26 @@ def test_the_command_draws_each_recording_inside_the_folder(synthetic, cli, tmp_
     assert list(tmp_path.rglob("*.png")) == [picture := tmp_path / "out/day/take.1.png"]
     assert imread(picture).std() > 0.1
     assert "give --plot a folder" in cli("analyze", manifest, "--plot", tmp_path / "one.png", status=1).stderr
+
+
+def test_analyze_and_route_agree_and_name_no_noise_in_clean_speech(tmp_path):
+    whistle = np.sin(np.arange(32000) * 2.0)
+    soundfile.write(
+        tmp_path / "whistle.wav", mmf.mix(soundfile.read(SAMPLES / "quiet.wav")[0], whistle, 10, 8000), 8000
+    )
+    inputs = [SAMPLES / "manifest.csv", tmp_path / "whistle.wav"]
+    rows = {row["id"]: row for row in analyze(Batch(inputs), AnalyzeSettings(histograms=tmp_path / "all.svg"))}
+    routes = {
+        key: model for model, ids in route(Batch(inputs), FrontEndSettings(), tmp_path / "o").items() for key in ids
+    }
+    assert routes == {key: row["model_set"] or "multi-style" for key, row in rows.items()}
+    assert (routes["whistle"], rows["quiet"]["noise"], rows["quiet"]["familiar"]) == ("multi-style", None, False)
+    assert "5 recordings" in (tmp_path / "all.svg").read_text()
+
+
+def test_the_overview_shows_no_speech_where_the_snr_found_none():
+    bursts = np.random.default_rng(0).normal(0, 0.001, 32000) * np.repeat([1, 100, 1, 1], 8000)
+    overview = survey(mmf.FrontEnd.load(), AudioArray(bursts, 8000), 4)
+    assert overview.windows[0].environment.snr_db is None and not overview.speech.any()
+    spoken = survey(mmf.FrontEnd.load(), AudioFile(SAMPLES / "rumble-20dB.wav"), 2.25)
+    assert spoken.speech.mean() == pytest.approx(spoken.windows[0].environment.speech_fraction, abs=0.25)

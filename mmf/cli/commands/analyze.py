@@ -21,6 +21,9 @@ def analyze(
         Path | None,
         typer.Option(metavar="PATH", help="Draw each recording as PATH/id.png, or a lone one as a .png, .svg or .pdf."),
     ] = None,
+    histograms: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw all the recordings' measures as a .png, .svg or .pdf.")
+    ] = None,
     db: DatabaseFolder = None,
     snr_estimator: SnrEstimator = None,
     input_channel: InputChannel = None,
@@ -33,7 +36,7 @@ def analyze(
     from mmf.jobs.analyze import AnalyzeSettings, analyze
 
     with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
-        rows = analyze(batch, AnalyzeSettings(db, snr_estimator, window, plot))
+        rows = analyze(batch, AnalyzeSettings(db, snr_estimator, window, plot, histograms))
         if form == "jsonl":
             sys.stdout.writelines(to_jsonl([row]) for row in rows)
         elif table := list(rows):

@@ -46,8 +46,8 @@ class LeanNetwork(nn.Module):
             _linear(first.weight * facts, first.bias - 2 * first.weight[:, -1]), nn.ReLU(), last
         )
 
-    def forward(self, powers: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
-        """What `NetworkEstimator` reads: (1, 5) figures, and the top band's speech share at each step."""
+    def forward(self, powers: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What `NetworkEstimator` reads: (1, 5) figures, the top band's speech share at each step, and every cell's."""
         pairs = powers.reshape(1, 1, -1, FRAMES_A_STEP * BANDS).permute(0, 3, 1, 2)
         power = torch.add(*pairs.split(BANDS, 1))
         level, quantiles = power.log(), quantiles.log()
@@ -76,7 +76,7 @@ class LeanNetwork(nn.Module):
         facts = torch.cat([_summary(hidden), snrs, activity, duration], 1)
         correction, error, speech_log_odds = self.conclude(facts).split([2, 1, 1], 1)
         figures = [snrs + correction, activity, functional.softplus(error) + 0.1, 3 * speech_log_odds]
-        return torch.cat(figures, 1), shares[0, -1]
+        return torch.cat(figures, 1), shares[0, -1], shares
 
 
 def _summary(hidden: Tensor) -> Tensor:
