@@ -56,6 +56,23 @@ def full_scale(array: np.ndarray) -> Samples:
     return scaled - 1 if array.dtype.kind == "u" else scaled
 
 
+def check_stream(sample_rate: Any, channels: int) -> tuple[Hertz, int]:
+    if not 1 <= channels <= MOST_CHANNELS:
+        raise SettingError(f"channels must lie between 1 and {MOST_CHANNELS}, got {channels}")
+    return check_rate(sample_rate, "stream"), channels
+
+
+def as_chunk(chunk: ArrayLike, channels: int) -> Samples:
+    """A copy as (samples, channels), since sound cards' libraries fill the same array again."""
+    array = as_array(chunk)
+    if array.ndim == 2 and array.shape[1] != channels and array.shape[0] == channels:
+        array = array.T
+    if array.shape[1:] != (channels,) and not (array.ndim == 1 and channels == 1):
+        raise AudioError(f"chunk: its shape is {array.shape}, and the stream has channels={channels}")
+    # Flattened, so that a chunk with fewer samples than channels is not taken to be transposed.
+    return as_channels(array.flatten(), "chunk").reshape(-1, channels)
+
+
 def like_input(channels: Samples, original: ArrayLike) -> Samples:
     """Give (samples, channels) the layout and kind that `original` had before `as_channels`."""
     shape = np.shape(original)

@@ -33,7 +33,7 @@ def opening(blocks: Iterator[Samples], length: int) -> Samples:
         held.append(block)
         if (length := length - len(block)) < 0:
             break
-    return np.concatenate(held) if len(held) > 1 else held[0]
+    return _joined(held)
 
 
 def split_at_pauses(blocks: Iterable[Samples], sample_rate: Hertz) -> Iterator[tuple[Seconds, Samples]]:
@@ -49,17 +49,31 @@ def split_at_pauses(blocks: Iterable[Samples], sample_rate: Hertz) -> Iterator[t
     yield start / sample_rate, held
 
 
+def cut_evenly(blocks: Iterable[Samples], length: int, overlap: int = 0, longest: float = 1.5) -> Iterator[Samples]:
+    """Yield windows that start `length` apart. So that no stub stands alone, the last may be `longest` times that."""
+    held: list[Samples] = []
+    count = 0
+    for block in blocks:
+        held.append(block)
+        if (count := count + len(block)) >= longest * length:
+            rest = _joined(held)
+            while len(rest) >= longest * length:
+                yield rest[: length + overlap]
+                rest = rest[length:]
+            held, count = [rest], len(rest)
+    if count:
+        yield _joined(held)
+
+
 def split_evenly(source: Source, seconds: Seconds) -> Iterator[tuple[Seconds, Source]]:
     """Yield the start and the audio of each window. A remainder under half a window joins the last."""
-    size, start = round(seconds * source.sample_rate), 0
-    held: list[Samples] = []
-    for block in source.blocks():
-        held.append(block)
-        while sum(map(len, held)) >= 1.5 * size:
-            joined = np.concatenate(held) if len(held) > 1 else held[0]
-            yield start / source.sample_rate, AudioArray(joined[:size], source.sample_rate, source.name)
-            start, held = start + size, [joined[size:]]
-    yield start / source.sample_rate, AudioArray(np.concatenate(held), source.sample_rate, source.name)
+    length = round(seconds * source.sample_rate)
+    for index, window in enumerate(cut_evenly(source.blocks(), length)):
+        yield index * length / source.sample_rate, AudioArray.like(source, window)
+
+
+def _joined(blocks: list[Samples]) -> Samples:
+    return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
 
 
 def _quietest_point(samples: Samples, sample_rate: Hertz) -> int:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmf.audio import AudioInput, Source, as_channels, like_input, open_audio
-from mmf.audio.arrays import MOST_CHANNELS, as_array, check_rate, like_kind
+from mmf.audio import AudioInput, Source, like_input, open_audio
+from mmf.audio.arrays import as_chunk, check_stream, like_kind
 from mmf.enhancement.channel import ChannelFilter
 from mmf.enhancement.settings import Settings
-from mmf.errors import AudioError, SettingError
 from mmf.units import Hertz, Samples, Seconds
 
 
@@ -24,9 +23,7 @@ class Enhancer:
     """
 
     def __init__(self, sample_rate: Hertz, channels: int = 1, **options: Any) -> None:
-        if not 1 <= channels <= MOST_CHANNELS:
-            raise SettingError(f"channels must lie between 1 and {MOST_CHANNELS}, got {channels}")
-        self.sample_rate, self.channels = check_rate(sample_rate, "stream"), channels
+        self.sample_rate, self.channels = check_stream(sample_rate, channels)
         self.settings = Settings(**options)
         self._filters = self._new_filters()
         self._kind: object = None  # an empty array or tensor like the last chunk
@@ -42,11 +39,7 @@ class Enhancer:
 
     def process(self, chunk: ArrayLike) -> Samples:
         """Take (samples,) or (samples, channels), and return the samples that are ready, which may be none."""
-        array = as_array(chunk)
-        if array.shape[1:] != (self.channels,) and not (array.ndim == 1 and self.channels == 1):
-            raise AudioError(f"chunk: expected the shape (samples, {self.channels}), got {array.shape}")
-        # Flattened, so that a chunk with fewer samples than channels is not taken to be transposed.
-        samples = as_channels(array.ravel(), "chunk").reshape(-1, self.channels)
+        samples = as_chunk(chunk, self.channels)
         self._kind = like_kind(np.empty(0, np.float32), chunk)
         return like_kind(self._run(samples, last=False), chunk)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mmf.audio.pieces import SHORTEST
+from mmf.audio.pieces import SHORTEST, cut_evenly
 from mmf.runtime.compiled import compiled
 from mmf.units import Hertz, Samples, Seconds
 
@@ -29,21 +29,12 @@ class Pieces:
         return self._sounding / self._read
 
     def __iter__(self) -> Iterator[Samples]:
-        for piece in self._cut():
+        for piece in cut_evenly(self._blocks, self._length):
             self._read += len(piece)
             sound = _sound(np.ascontiguousarray(piece), round(_SHORTEST_SILENCE * self._sample_rate))
             if len(sound) >= round(SHORTEST * self._sample_rate):
                 self._sounding += len(sound)
                 yield sound
-
-    def _cut(self) -> Iterator[Samples]:
-        held = np.empty(0, np.float32)
-        for block in self._blocks:
-            held = np.concatenate([held, block]) if len(held) else block
-            while len(held) > 1.5 * self._length:
-                yield held[: self._length]
-                held = held[self._length :]
-        yield held
 
 
 @compiled(fastmath=True)

@@ -1,16 +1,14 @@
 """Estimates for a whole recording, or for each window of it."""
 
 import math
-from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterator
 
 from mmf.audio import AudioInput, open_audio
-from mmf.audio.pieces import at_least_shortest
+from mmf.audio.pieces import at_least_shortest, cut_evenly
 from mmf.errors import SettingError
 from mmf.snr.estimate import SnrEstimate, SnrWindow
 from mmf.snr.loading import EstimatorChoice, load_estimator
-from mmf.units import Hertz, Samples, Seconds
+from mmf.units import Hertz, Seconds
 
 _SHORTEST_WINDOW: Seconds = 0.5
 
@@ -34,20 +32,8 @@ def estimate_snr_windows(
     if not _SHORTEST_WINDOW <= window < math.inf:
         raise SettingError(f"a window must last at least {_SHORTEST_WINDOW} s, got {window}")
     chosen, source = load_estimator(estimator), open_audio(audio, sample_rate)
-    rate, length, position = source.sample_rate, round(window * source.sample_rate), 0
-
-    def labelled(blocks: Iterable[Samples]) -> Iterator[tuple[int, Samples]]:
-        nonlocal position
-        for block in blocks:
-            while len(block):
-                index, used = divmod(position, length)
-                part, block = block[: length - used], block[length - used :]
-                position += len(part)
-                yield index, part
-
-    def windows() -> Iterator[SnrWindow]:
-        for index, parts in groupby(labelled(at_least_shortest(source)), itemgetter(0)):
-            estimate = chosen.estimate((part for _, part in parts), rate)
-            yield SnrWindow(index * length / rate, min((index + 1) * length, position) / rate, estimate)
-
-    return windows()
+    rate, length = source.sample_rate, round(window * source.sample_rate)
+    return (
+        SnrWindow(index * length / rate, (index * length + len(part)) / rate, chosen.estimate([part], rate))
+        for index, part in enumerate(cut_evenly(at_least_shortest(source), length, longest=1))
+    )
