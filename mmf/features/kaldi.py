@@ -1,6 +1,7 @@
 """MFCCs as Kaldi's `compute-mfcc-feats` computes them."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mmf.audio import AudioInput, open_audio
+from mmf.audio.arrays import as_array
 from mmf.audio.source import Source
 from mmf.errors import AudioError, SettingError, check_choice
 from mmf.features.band_powers import BandMeter
@@ -71,10 +73,24 @@ class KaldiOptions:
 
 
 def kaldi_mfcc(audio: AudioInput, sample_rate: Hertz | None = None, **options: Any) -> Floats:
-    """(frames, num_ceps) of a path, or of an array on mmf's scale. The options are those of `KaldiOptions`."""
+    """(frames, num_ceps) of a path, or of floats from -1 to 1, or integers. The options are those of `KaldiOptions`."""
     if unknown := options.keys() - KaldiOptions.__dataclass_fields__.keys():
         check_choice("option", min(unknown), KaldiOptions.__dataclass_fields__)
+    if not isinstance(audio, Source | str | os.PathLike):
+        audio = _as_16_bit(as_array(audio))
     return compute_mfcc(open_audio(audio, sample_rate), KaldiOptions(**options))
+
+
+def _as_16_bit(samples: np.ndarray) -> np.ndarray:
+    """Lists and wider types often hold 16-bit values. Real 32-bit audio that small would be 96 dB down."""
+    if samples.dtype.kind not in "if" or samples.itemsize <= 2 or not samples.size:
+        return samples
+    peak = max(float(samples.max()), -float(samples.min()))
+    if samples.dtype.kind == "f":
+        counts = 1 < peak <= _FULL_SCALE and np.array_equal(samples, np.rint(samples))
+    else:
+        counts = peak <= _FULL_SCALE or samples.itemsize == 8
+    return samples / _FULL_SCALE if counts else samples
 
 
 def compute_mfcc(source: Source, options: KaldiOptions) -> Floats:

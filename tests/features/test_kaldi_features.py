@@ -104,6 +104,12 @@ def test_mfccs_do_not_depend_on_how_the_audio_is_read(speech, snip_edges):
         np.testing.assert_allclose(kaldi_mfcc(speech[8000], snip_edges=snip_edges), whole, atol=1e-3)
 
 
+@pytest.mark.parametrize("held", [np.ndarray.tolist, np.int32, np.int64, np.float64, lambda x: np.int32(x) << 16])
+def test_16_bit_values_give_the_same_mfccs_in_any_type(held):
+    samples = np.random.default_rng(0).integers(-9000, 9000, 4000, np.int16)
+    np.testing.assert_allclose(kaldi_mfcc(held(samples), 8000), kaldi_mfcc(samples / 32768, 8000), atol=1e-4)
+
+
 @pytest.mark.parametrize("line", ["--vtln-warp=0.9", "--num-ceps=many", "--num-ceps=99", "--frame-length=nan", "=3"])
 def test_an_option_that_cannot_be_honoured_is_refused(line, tmp_path):
     (tmp_path / "mfcc.conf").write_text(line)
