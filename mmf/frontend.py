@@ -1,15 +1,18 @@
 """The preprocessing hook: which noise is present, how loud, and which model set suits it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mmf.audio import AudioInput, like_input, open_audio
+from mmf.audio.arrays import Resampler
+from mmf.audio.channels import at_best_snr
 from mmf.audio.mixing import check_snr
 from mmf.audio.pieces import at_least_shortest
-from mmf.audio.source import AudioArray
+from mmf.audio.source import AudioArray, Source
 from mmf.database import DEFAULT_SNRS_DB, Condition, Database, NoiseDatabase, load_database
 from mmf.database.checks import check_preprocessing
 from mmf.errors import SettingError
@@ -17,11 +20,11 @@ from mmf.features.settings import FeatureSettings
 from mmf.files.storage import PathLike
 from mmf.noise.classifier import NoiseClassifier
 from mmf.noise.detector import global_snr
-from mmf.observation import Observation, observe_blocks
+from mmf.observation import BlockObserver, Observation
 from mmf.units import Decibels, Hertz, Samples
 
 if TYPE_CHECKING:
-    from mmf.snr import Estimator
+    from mmf.snr import Estimator, SnrEstimate
 
 DETECTOR = "detector"
 
@@ -94,11 +97,12 @@ class FrontEnd:
 
     def __call__(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Decision:
         source = open_audio(audio, sample_rate)
+        source.keep()
         environment = self.analyze(source)
         if self.preprocessing:
-            from mmf.enhancement import enhance
+            from mmf.enhancement.stream import enhance_blocks, join_blocks
 
-            samples = enhance(audio, sample_rate, method=self.preprocessing)
+            samples = join_blocks(enhance_blocks(source, method=self.preprocessing), audio)
         elif isinstance(source, AudioArray) and source is not audio:
             samples = like_input(source.samples, audio)  # type: ignore[arg-type]
         else:
@@ -106,18 +110,37 @@ class FrontEnd:
         return Decision(environment, self.select(environment), samples)
 
     def analyze(self, audio: AudioInput, sample_rate: Hertz | None = None) -> Environment:
-        source, settings = open_audio(audio, sample_rate), self.database.features
-        blocks = at_least_shortest(source, settings.sample_rate)
-        return self.describe(observe_blocks(blocks, settings), source.mono_blocks(), source.sample_rate)
+        """Of channels that hold different sounds, the one with the highest SNR is described."""
+        return at_best_snr(open_audio(audio, sample_rate), self._analyze_mono)
+
+    def _analyze_mono(self, source: Source) -> Environment:
+        """One pass serves the observer and the estimator."""
+        settings, rate = self.database.features, source.sample_rate
+        observer, resampler = BlockObserver(settings), Resampler(rate, settings.sample_rate)
+
+        def observed() -> Iterator[Samples]:
+            for block in at_least_shortest(source):
+                observer.add(resampler(block))
+                yield block
+            if len(rest := resampler.flush()):
+                observer.add(rest)
+
+        blocks = observed()
+        snr = self.estimator and self.estimator.estimate(blocks, rate)
+        deque(blocks, maxlen=0)
+        return self._environment(observer.observation(), snr)
 
     def describe(self, observation: Observation | None, blocks: Iterable[Samples], sample_rate: Hertz) -> Environment:
         """The environment of audio that has been observed already. The SNR estimator reads its mono `blocks`."""
+        snr = self.estimator.estimate(blocks, sample_rate) if self.estimator and observation else None
+        return self._environment(observation, snr)
+
+    def _environment(self, observation: Observation | None, snr: "SnrEstimate | None") -> Environment:
         if observation is None:
             return Environment()
         activity = observation.activity
         noise, familiar, _ = self.database.classifier.classify(observation.bands, activity.noise)
-        if self.estimator:
-            snr = self.estimator.estimate(blocks, sample_rate)
+        if snr:
             return Environment(noise, familiar, snr.snr_db, snr.global_snr_db, snr.speech_fraction, snr.uncertainty_db)
         if not activity.has_speech:
             return Environment(noise, familiar)

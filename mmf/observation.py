@@ -1,7 +1,6 @@
 """What the models see of an utterance, the same in training and in recognition."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -75,15 +74,22 @@ def enhanced_bands(samples: Samples, settings: FeatureSettings, preprocessing: s
     return measure_bands(samples, settings)
 
 
-def observe_blocks(blocks: Iterable[Samples], settings: FeatureSettings) -> Observation | None:
+class BlockObserver:
     """For audio too long to hold. Frames that span two blocks are left out, and beyond half an hour, some blocks."""
-    parts, stride = [], 1
-    for index, block in enumerate(blocks):
-        if index % stride == 0:
-            parts.append(measure_bands(block, settings))
-        if len(parts) > 1 and sum(len(part.mel) for part in parts) > _MOST_FRAMES:
-            parts, stride = parts[::2], 2 * stride
-    return observe_bands(Bands.join(parts), settings)
+
+    def __init__(self, settings: FeatureSettings) -> None:
+        self._settings, self._blocks, self._stride = settings, 0, 1
+        self._parts: list[Bands] = []
+
+    def add(self, block: Samples) -> None:
+        if self._blocks % self._stride == 0:
+            self._parts.append(measure_bands(block, self._settings))
+        if len(self._parts) > 1 and sum(len(part.mel) for part in self._parts) > _MOST_FRAMES:
+            self._parts, self._stride = self._parts[::2], 2 * self._stride
+        self._blocks += 1
+
+    def observation(self) -> Observation | None:
+        return observe_bands(Bands.join(self._parts), self._settings)
 
 
 def observe_bands(bands: Bands, settings: FeatureSettings) -> Observation | None:

@@ -141,11 +141,24 @@ def resample(samples: Samples, sample_rate: float, new_rate: float) -> Samples:
     return samples if sample_rate == new_rate else soxr.resample(samples, sample_rate, new_rate)
 
 
+class Resampler:
+    """Takes a stream's blocks in turn. Their results, and then `flush`, join to the whole."""
+
+    def __init__(self, rate: Hertz, new_rate: Hertz, channels: int = 1) -> None:
+        self._stream = None if rate == new_rate else soxr.ResampleStream(rate, new_rate, channels)
+        self._empty = np.empty(0, np.float32)
+
+    def __call__(self, block: Samples) -> Samples:
+        self._empty = np.empty((0, *block.shape[1:]), np.float32)
+        return self._stream.resample_chunk(np.ascontiguousarray(block)) if self._stream else block
+
+    def flush(self) -> Samples:
+        return self._stream.resample_chunk(self._empty, last=True) if self._stream else self._empty
+
+
 def resample_blocks(blocks: Iterable[Samples], rate: Hertz, new_rate: Hertz, channels: int = 1) -> Iterator[Samples]:
     if rate == new_rate:
         yield from blocks
-        return
-    resampler, block = soxr.ResampleStream(rate, new_rate, channels), np.empty(0, np.float32)
-    for block in blocks:
-        yield resampler.resample_chunk(np.ascontiguousarray(block))
-    yield resampler.resample_chunk(np.ascontiguousarray(block[:0]), last=True)
+    else:
+        yield from map(resampler := Resampler(rate, new_rate, channels), blocks)
+        yield resampler.flush()

@@ -5,14 +5,15 @@ judged from band powers, which a sign or a small delay does not change. So a cop
 copy, steady noise and silence.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, permutations
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from mmf.audio.arrays import LOWEST_RATE
 from mmf.audio.source import AudioArray, Source
-from mmf.units import Floats, Samples
+from mmf.units import Decibels, Floats, Samples
 
 _FRAME = 512  # about 60 ms, after thinning
 _BANDS, _BAND_BINS, _FIRST_BIN = 16, 13, 8  # about the telephone band
@@ -53,6 +54,20 @@ def distinct_channels(source: Source) -> Iterator[tuple[int, Source]]:
         if not survey.covers[chosen, channel].any():
             chosen.append(channel)
             yield channel, source.channel(channel)
+
+
+class _HasSnr(Protocol):
+    @property
+    def snr_db(self) -> Decibels | None: ...
+
+
+_Measure = TypeVar("_Measure", bound=_HasSnr)
+
+
+def at_best_snr(source: Source, measure: Callable[[Source], _Measure]) -> _Measure:
+    """One figure for a recording: that of the channel with the clearest speech, which a mean of them would bury."""
+    measures = (measure(mono) for _, mono in distinct_channels(source))
+    return max(measures, key=lambda each: -np.inf if each.snr_db is None else each.snr_db)
 
 
 class _Survey:

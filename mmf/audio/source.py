@@ -28,6 +28,7 @@ from mmf.files.storage import PathLike
 from mmf.units import Hertz, Samples, Seconds
 
 _MOST_HELD_VALUES = 1 << 29  # 2 GiB, or three hours of mono at 48 kHz
+_MOST_KEPT_VALUES = 1 << 21
 _MOST_OVERSHOOT: Seconds = 1  # of a segment whose end was rounded up
 
 
@@ -38,6 +39,7 @@ class Source(ABC):
     sample_rate: Hertz
     channels: int
     _frames = 0  # as far as is known before reading
+    _room = _MOST_KEPT_VALUES
 
     @abstractmethod
     def _blocks(self) -> Iterator[Samples]: ...
@@ -63,6 +65,10 @@ class Source(ABC):
             raise AudioError(f"{self.name}: has no channel {channel}: it has {self.channels}, counted from 0 or A")
         return self if self.channels == 1 else _Channel(self, number)
 
+    def keep(self) -> None:
+        """Hold whatever is decoded, for a caller that reads it several times and needs that much memory anyway."""
+        self._room = _MOST_HELD_VALUES
+
     def read(self) -> Samples:
         """All of it, as (samples, channels)."""
         return self._joined(self.blocks(), self._frames * self.channels)
@@ -87,6 +93,9 @@ class _Channel(Source):
     def __init__(self, source: Source, number: int) -> None:
         self._source, self._number, self._frames = source, number, source._frames
         self.name, self.sample_rate, self.channels = source.name, source.sample_rate, 1
+
+    def keep(self) -> None:
+        self._source.keep()
 
     def _blocks(self) -> Iterator[Samples]:
         return (block[:, self._number, None].copy() for block in self._source.blocks())
@@ -114,7 +123,10 @@ class AudioArray(Source):
 
 
 class AudioFile(Source):
-    """A file, or a file's bytes, from `start` to `end`. At an `offset` lies a WAV file within it, as in an ark."""
+    """A file, or a file's bytes, from `start` to `end`. At an `offset` lies a WAV file within it, as in an ark.
+
+    A short one is decoded only once.
+    """
 
     def __init__(
         self,
@@ -136,6 +148,7 @@ class AudioFile(Source):
         self.channels = check_channels(self._decoder.channels, self.name)
         self.stated_seconds = seconds = math.inf if self._decoder.seconds is None else self._decoder.seconds
         self._start, self._end = start, end
+        self._kept: list[Samples] | None = None
         self._count = None if end is None else round(end * rate) - round(start * rate)
         if self._decoder.exact:
             self._check_span(seconds)
@@ -155,6 +168,17 @@ class AudioFile(Source):
             )
 
     def _blocks(self) -> Iterator[Samples]:
+        if self._kept is not None:
+            yield from self._kept
+            return
+        kept, values = [], 0
+        for block in self._decoded():
+            values += block.size
+            kept = [*kept, block] if values <= self._room else []
+            yield block
+        self._kept = kept or None
+
+    def _decoded(self) -> Iterator[Samples]:
         rate, count, done = self.sample_rate, self._count, 0
         start = round(self._start * rate) / rate
         try:

@@ -4,19 +4,20 @@ Such a recognizer suffers from enhancement's artefacts as well as from noise. So
 noisy audio is enhanced and gets a share of the input back, which masks the artefacts.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mmf.audio import AudioArray, AudioInput, Source, open_audio
+from mmf.audio import AudioInput, Source, distinct_channels, open_audio
 from mmf.audio.arrays import check_rate
 from mmf.audio.pieces import split_evenly
 from mmf.enhancement import enhance_blocks
 from mmf.enhancement.stream import join_blocks
 from mmf.errors import AudioError, SettingError
 from mmf.frontend import Environment, FrontEnd
+from mmf.integrations.clips import holds_clips, open_clip
 from mmf.units import Decibels, Hertz, Samples, Seconds
 
 Rule: TypeAlias = Callable[[Environment], float]
@@ -47,8 +48,12 @@ def input_share(environment: Environment) -> float:
 
 
 def decide(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = input_share) -> list[Stretch]:
-    """What the hook does in each `WINDOW`. A window without speech is treated as the nearest one with speech is."""
-    windows = [(start, _analyze(window)) for start, window in split_evenly(open_audio(audio, sample_rate), WINDOW)]
+    """What the hook does in each `WINDOW`. A window without speech is treated as the nearest one with speech is.
+
+    Channels that hold different sounds are judged apart, and this is the clearest one.
+    """
+    _, clearest = next(distinct_channels(open_audio(audio, sample_rate)))
+    windows = [(start, _analyze(window)) for start, window in split_evenly(clearest, WINDOW)]
     shares = {index: rule(heard) for index, (_, heard) in enumerate(windows) if heard.snr_db is not None}
     for share in shares.values():
         if not 0 <= share <= 1:
@@ -60,25 +65,16 @@ def decide(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = 
 
 def for_asr_blocks(source: Source, *, rule: Rule = input_share) -> Iterator[Samples]:
     """Yield the prepared audio as (samples, channels) blocks, so that a long file is never held in memory."""
-    starts, _, shares = zip(*decide(source, rule=rule), strict=True)
-    if min(shares) == 1:
-        yield from source.blocks()
-        return
-    fade_ends = (np.add.outer(starts[1:], (-_FADE / 2, _FADE / 2)) * source.sample_rate).ravel()
-    curve = np.r_[0, fade_ends], np.repeat(shares, 2)[:-1]
-    originals, held, position = source.blocks(), np.empty((0, source.channels), np.float32), 0
-    for enhanced in enhance_blocks(source):
-        while len(held) < len(enhanced):
-            held = np.concatenate([held, next(originals)])
-        original, held = np.split(held, [len(enhanced)])
-        share = np.interp(np.arange(position, position + len(original)), *curve).astype(np.float32)[:, None]
-        position += len(original)
-        yield share * original + (1 - share) * enhanced.reshape(original.shape)
+    decided = {channel: decide(mono, rule=rule) for channel, mono in distinct_channels(source)}
+    first = next(iter(decided.values()))
+    yield from _blended(source, [decided.get(channel, first) for channel in range(source.channels)])
 
 
 def for_asr(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = input_share) -> Samples:
     """Return the audio that a recognizer should hear, in the form that `mmf.enhance` returns."""
-    return join_blocks(for_asr_blocks(open_audio(audio, sample_rate), rule=rule), audio)
+    source = open_audio(audio, sample_rate)
+    source.keep()
+    return join_blocks(for_asr_blocks(source, rule=rule), audio)
 
 
 class Hook:
@@ -92,23 +88,87 @@ class Hook:
     ) -> None:
         if not callable(recognizer):
             raise SettingError(f"the recognizer must be a callable that takes samples, got {type(recognizer).__name__}")
-        own_rate = getattr(getattr(recognizer, "feature_extractor", None), "sampling_rate", _USUAL_RATE)
+        own_rate = getattr(getattr(recognizer, "feature_extractor", None), "sampling_rate", None)
         self.recognizer, self.rule = recognizer, rule
-        self.sample_rate = check_rate(own_rate if sample_rate is None else sample_rate, "the recognizer")
+        self._is_pipeline = own_rate is not None
+        self._known_rate = own_rate if sample_rate is None else sample_rate
+        self.sample_rate = check_rate(_USUAL_RATE if self._known_rate is None else self._known_rate, "the recognizer")
 
-    def __call__(self, audio: AudioInput | Mapping[str, Any], sample_rate: Hertz | None = None, **options: Any) -> Any:
-        """Return `recognizer(samples, **options)`. `audio` may also be a dictionary of the kind that pipelines take."""
-        source = _from_mapping(audio) if isinstance(audio, Mapping) else open_audio(audio, sample_rate)
-        return self.recognizer(_Prepared(source, self.rule).mono(self.sample_rate), **options)
+    def __call__(self, audio: Any, sample_rate: Hertz | None = None, **options: Any) -> Any:
+        """Return `recognizer(samples, **options)`. `audio` may also be anything that a pipeline takes, but a URL.
+
+        A list of clips gives a list of results, and a generator or data set an iterator.
+        """
+        if not holds_clips(audio):
+            return self.recognizer(self._prepared(audio, sample_rate), **options)
+        eager = isinstance(audio, list | tuple)
+        clips = (self._prepared(each, sample_rate) for each in audio)
+        if self._is_pipeline:  # it makes the batches
+            return self.recognizer(list(clips) if eager else clips, **options)
+        results = (self.recognizer(each, **options) for each in clips)
+        return list(results) if eager else results
+
+    def _prepared(self, audio: Any, sample_rate: Hertz | None) -> Samples | dict[str, Any]:
+        source, stride, extras = open_clip(audio, self._known_rate if sample_rate is None else sample_rate)
+        if stride and not self._is_pipeline:
+            raise SettingError("only a transformers pipeline takes a `stride`")
+        samples = self._one_channel(source)
+        if stride:
+            extras["stride"] = tuple(round(each * self.sample_rate / source.sample_rate) for each in stride)
+        if extras and self._is_pipeline:
+            return {"raw": samples, "sampling_rate": self.sample_rate, **extras}
+        return samples
+
+    def _one_channel(self, source: Source) -> Samples:
+        """The mean of the channels that hold speech of their own."""
+        sounds = [_Prepared(mono, decide(mono, rule=self.rule)) for _, mono in distinct_channels(source)]
+        spoken = [each.mono(self.sample_rate) for each in [each for each in sounds if each.has_speech] or sounds[:1]]
+        return spoken[0] if len(spoken) == 1 else np.mean(spoken, axis=0)
 
 
 class _Prepared(Source):
-    def __init__(self, source: Source, rule: Rule) -> None:
-        self._source, self._rule = source, rule
-        self.name, self.sample_rate, self.channels = source.name, source.sample_rate, source.channels
+    def __init__(self, mono: Source, stretches: list[Stretch]) -> None:
+        self._mono, self._stretches = mono, stretches
+        self.name, self.sample_rate, self.channels = mono.name, mono.sample_rate, 1
+        self.has_speech = any(each.environment.snr_db is not None for each in stretches)
 
     def _blocks(self) -> Iterator[Samples]:
-        return for_asr_blocks(self._source, rule=self._rule)
+        return _blended(self._mono, [self._stretches])
+
+
+class _Noting(Source):
+    """Notes the blocks that the enhancer takes, until its output for them comes."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.name, self.sample_rate, self.channels = source.name, source.sample_rate, source.channels
+        self._held = np.empty((0, source.channels), np.float32)
+
+    def _blocks(self) -> Iterator[Samples]:
+        for block in self._source.blocks():
+            self._held = np.concatenate([self._held, block])
+            yield block
+
+    def take(self, length: int) -> Samples:
+        taken, self._held = np.split(self._held, [length])
+        return taken
+
+
+def _blended(source: Source, decisions: list[list[Stretch]]) -> Iterator[Samples]:
+    """There are stretches for each channel."""
+    shares = np.array([[each.input_share for each in stretches] for stretches in decisions])
+    if shares.min() == 1:
+        yield from source.blocks()
+        return
+    fade_ends = np.add.outer([each.start for each in decisions[0][1:]], (-_FADE / 2, _FADE / 2)) * source.sample_rate
+    corners, heights = np.r_[0, fade_ends.ravel()], np.repeat(shares, 2, axis=1)[:, :-1]
+    heights = heights[:1] if (heights == heights[0]).all() else heights
+    originals, position = _Noting(source), 0
+    for enhanced in enhance_blocks(originals):
+        original, places = originals.take(len(enhanced)), np.arange(position, position + len(enhanced))
+        share = np.stack([np.interp(places, corners, each) for each in heights], axis=1, dtype=np.float32)
+        position += len(original)
+        yield share * original + (1 - share) * enhanced.reshape(original.shape)
 
 
 def _analyze(window: Source) -> Environment:
@@ -121,10 +181,3 @@ def _analyze(window: Source) -> Environment:
 @cache
 def _front_end() -> FrontEnd:
     return FrontEnd.load()
-
-
-def _from_mapping(audio: Mapping[str, Any]) -> Source:
-    samples = audio.get("raw", audio.get("array"))
-    if samples is None or "sampling_rate" not in audio:
-        raise AudioError("audio: a dictionary needs 'sampling_rate', and the samples as 'raw' or 'array'")
-    return AudioArray(samples, audio["sampling_rate"])

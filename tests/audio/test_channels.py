@@ -8,6 +8,7 @@ import mmf
 from mmf.audio import AudioArray, distinct_channels, open_audio, resample, rms_level
 from mmf.errors import AudioError, DataError, SettingError
 from mmf.formats.inputs import on_channel, read_input
+from mmf.snr import estimate_snr_windows
 
 RATE, LENGTH = 8000, 16000
 ONE, OTHER, BABBLED = (
@@ -59,6 +60,14 @@ def test_one_late_answer_in_a_long_recording_is_found(read_at_once):
     found = distinct_channels(AudioArray(np.stack([left, right], axis=1), RATE))
     heard = {number: source.mono() for number, source in (found if read_at_once else list(found))}
     assert np.array_equal(heard[0], left) and np.array_equal(heard[1], right)
+
+
+@pytest.mark.parametrize("other", [10 * HISS, ONE + HISS, BABBLED], ids=["noise", "noisy copy", "noisy talker"])
+def test_a_noisy_channel_does_not_lower_a_clean_ones_snr(other):
+    stereo, front_end = np.stack([other, ONE]), mmf.FrontEnd.load()
+    assert mmf.estimate_snr(stereo, RATE) == mmf.estimate_snr(ONE, RATE)
+    assert list(estimate_snr_windows(stereo, RATE)) == list(estimate_snr_windows(ONE, RATE))
+    assert front_end.analyze(stereo, RATE) == front_end.analyze(ONE, RATE)
 
 
 def test_a_channel_is_picked_by_number_or_letter():

@@ -4,6 +4,7 @@ import csv
 from pathlib import Path
 
 import pytest
+from transformers.pipelines.pt_utils import KeyDataset
 
 import mmf
 from mmf.audio import open_audio
@@ -29,6 +30,10 @@ def test_the_documented_hooks_recognise_noisy_speech(integration_examples, capsy
     raw = names["wav2vec2"].recognizer(open_audio("mmf/samples/rumble-5dB.wav").mono(16000))["text"]
     assert mmf.score(said, scorable(wav2vec2)).errors < mmf.score(said, scorable(raw)).errors
     assert scorable(whisper) == said
+    clip = {"array": open_audio("mmf/samples/quiet.wav").mono(), "sampling_rate": 8000}
+    column = KeyDataset([{"audio": clip | {"name": name}} for name in "ab"], "audio")
+    heard = [(each["name"], scorable(each["text"])) for each in names["wav2vec2"](column, batch_size=2)]
+    assert heard == [(["a"], "4 1 5 2"), (["b"], "4 1 5 2")]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The hook for other recognizers, and `mmf enhance --for-asr`."""
 
 import tracemalloc
+from types import GeneratorType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -132,6 +133,60 @@ def test_the_recognizer_gets_one_channel_at_its_rate_and_its_options(tmp_path):
 def test_mistakes_are_named(call, complaint):
     with pytest.raises(MmfError, match=complaint):
         call()
+
+
+class Pipeline:
+    """Gives back what it is given."""
+
+    feature_extractor = SimpleNamespace(sampling_rate=16000)
+
+    def __call__(self, inputs, **options):
+        return inputs, options
+
+
+class Column:
+    """As transformers' `KeyDataset`, which has no `__iter__`."""
+
+    def __init__(self, items):
+        self.items = items
+
+    def __getitem__(self, index):
+        return self.items[index]
+
+
+def test_every_form_of_a_clip_gives_the_same_samples():
+    wide, hook = resample(QUIET, RATE, 16000), Hook(Pipeline())
+    decoder = SimpleNamespace(get_all_samples=lambda: SimpleNamespace(data=QUIET[None], sample_rate=RATE))
+    data = (SAMPLES / "quiet.wav").read_bytes()
+    for clip in (wide, wide.tolist(), data, decoder, {"bytes": data, "path": "a.wav"}, {"path": SAMPLES / "quiet.wav"}):
+        np.testing.assert_allclose(hook(clip)[0], wide, atol=1e-5)
+
+
+@pytest.mark.parametrize("container", [list, iter, Column])
+def test_clips_of_equal_length_stay_apart(container):
+    clips = [QUIET[:16000], NOISY[:16000]]
+    expected = [for_asr(each, RATE) for each in clips]
+    heard, options = Hook(Pipeline(), RATE)(container(clips), batch_size=2)
+    assert options == {"batch_size": 2}
+    assert isinstance(heard, list if container is list else GeneratorType)
+    np.testing.assert_array_equal(list(heard), expected)
+    np.testing.assert_array_equal(list(Hook(np.copy, RATE)(container(clips))), expected)
+
+
+def test_a_stride_and_extra_keys_reach_the_pipeline():
+    clip = {"raw": QUIET, "sampling_rate": RATE, "stride": (800, 400), "id": 7}
+    heard, _ = Hook(Pipeline())(clip)
+    assert len(heard.pop("raw")) == 2 * len(QUIET) and "raw" in clip
+    assert heard == {"sampling_rate": 16000, "stride": (1600, 800), "id": 7}
+
+
+def test_a_noisy_channel_does_not_spoil_a_clean_one():
+    clean, loud = windows(QUIET), 10 * HISS
+    for other in (loud, clean + loud):
+        np.testing.assert_array_equal(Hook(np.copy, RATE)(np.stack([other, clean])), clean)
+    talkers = np.stack([windows(NOISY), clean])
+    np.testing.assert_allclose(for_asr(talkers, RATE), [for_asr(talkers[0], RATE), clean], atol=1e-6)
+    np.testing.assert_allclose(Hook(np.copy, RATE)(talkers), for_asr(talkers, RATE).mean(axis=0), atol=1e-6)
 
 
 def invoke(*arguments):
