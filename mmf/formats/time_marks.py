@@ -61,11 +61,12 @@ def parse_ctm(lines: Iterable[tuple[int, str]], path: Path) -> ByTrack[TimedWord
     begun: dict[Track, int] = {}  # how many words the track had when its open alternatives began
     for number, line in lines:
         try:
-            recording, channel, start, duration, word = line.split()[:5]
+            fields = line.split()
+            recording, channel, word = fields[0], fields[1], fields[4]
             if word[0] != "<" or word.upper() not in _MARKS:
-                tracks[recording, channel].append((float(start), float(duration), word))
+                tracks[recording, channel].append((float(fields[2]), float(fields[3]), word))
                 continue
-        except ValueError as error:
+        except (ValueError, IndexError) as error:
             raise DataError(f"{path}:{number}: a CTM line is `id channel start duration word`") from error
         mark, words = _MARKS[word.upper()], tracks[recording, channel]
         words.append((math.inf, 0, mark))
