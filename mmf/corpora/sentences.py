@@ -13,66 +13,59 @@ from mmf.formats.utterance import Utterance
 from mmf.units import Hertz, Samples
 
 PARTS = ("train", "development", "test")
-NOISE_GROUPS = ("train", "development", "unseen", "impulsive")
+NOISE_GROUPS = ("train", "development", "known", "unseen", "impulsive")
 SPEECH_CORPORA = ("librispeech", "an4")
 
 _LIBRISPEECH_DEVELOPMENT_STRIDE = 4  # the benchmark names none, so every fourth training speaker is held out
 
 
-def utterances(part: str, corpus: str, root: Path | None = None) -> list[Utterance]:
-    """One part of one of `SPEECH_CORPORA`, split by speaker. `root` replaces the usual corpora folder."""
+def folders() -> list[Path]:
+    return [corpus_folder(name) for name in (*SPEECH_CORPORA, "moodist", "esc10")]
+
+
+def utterances(part: str, corpus: str) -> list[Utterance]:
+    """One part of one of `SPEECH_CORPORA`, split by speaker."""
     check_choice("part", part, PARTS)
     check_choice("speech corpus", corpus, SPEECH_CORPORA)
     test: Iterable[str]
     development: Iterable[str]
     if corpus == "an4":
-        found = an4.utterances(_folder(corpus, root))
+        found = an4.utterances(corpus_folder(corpus))
         test, development = splits.AN4_TEST_SPEAKERS, splits.AN4_DEVELOPMENT_SPEAKERS
     else:
-        found = librispeech.utterances(_folder(corpus, root))
+        found = librispeech.utterances(corpus_folder(corpus))
         test = splits.LIBRISPEECH_TEST_SPEAKERS
         development = sorted({str(each.speaker) for each in found} - set(test))[1::_LIBRISPEECH_DEVELOPMENT_STRIDE]
     part_of = dict.fromkeys(development, "development") | dict.fromkeys(test, "test")
     return [each for each in found if part_of.get(str(each.speaker), "train") == part]
 
 
-def speech(part: str, corpus: str, sample_rate: Hertz, root: Path | None = None) -> list[Samples]:
+def speech(part: str, corpus: str, sample_rate: Hertz) -> list[Samples]:
     """The audio of `utterances`, in the same order."""
-    return [each.open().mono(sample_rate) for each in utterances(part, corpus, root)]
+    return [each.open().mono(sample_rate) for each in utterances(part, corpus)]
 
 
-def noises(group: str, sample_rate: Hertz, root: Path | None = None) -> dict[str, list[Samples]]:
+def noises(group: str, sample_rate: Hertz) -> dict[str, list[Samples]]:
     """The recordings of each noise type in one of `NOISE_GROUPS`.
 
-    "train" and "development" are first halves of Moodist scenes. "unseen" (second halves of Set B, and five
-    ESC-10 classes) and "impulsive" (two more) are for reporting only.
+    "train" and "development" are first halves of Moodist scenes. "known" (their second halves), "unseen" (second
+    halves of Set B, and five ESC-10 classes) and "impulsive" (two more) are for reporting only.
     """
     check_choice("noise group", group, NOISE_GROUPS)
     if group == "impulsive":
-        return _esc10(splits.ESC10_IMPULSIVE, sample_rate, root)
-    scenes = moodist.scenes(_folder("moodist", root))
+        return _esc10(splits.ESC10_IMPULSIVE, sample_rate)
+    scenes = moodist.scenes(corpus_folder("moodist"))
     if group == "unseen":
         set_b = {name: [moodist.read_half(scenes[name], "test", sample_rate)] for name in splits.SET_B}
-        return set_b | _esc10(splits.ESC10_UNSEEN, sample_rate, root)
+        return set_b | _esc10(splits.ESC10_UNSEEN, sample_rate)
+    if group == "known":
+        names: Iterable[str] = [name for name in scenes if name not in splits.SET_B]
+        return {name: [moodist.read_half(scenes[name], "test", sample_rate)] for name in names}
     held_out = (*splits.SET_B, *splits.DEVELOPMENT_NOISES)
     names = splits.DEVELOPMENT_NOISES if group == "development" else [name for name in scenes if name not in held_out]
     return {name: [moodist.read_half(scenes[name], "train", sample_rate)] for name in names}
 
 
-def known_test_noises(sample_rate: Hertz, root: Path | None = None) -> dict[str, list[Samples]]:
-    """The second halves of the "train" and "development" scenes, for reporting on known noise."""
-    scenes = moodist.scenes(_folder("moodist", root))
-    return {
-        name: [moodist.read_half(path, "test", sample_rate)]
-        for name, path in scenes.items()
-        if name not in splits.SET_B
-    }
-
-
-def _esc10(names: Iterable[str], sample_rate: Hertz, root: Path | None) -> dict[str, list[Samples]]:
-    classes = esc10.classes(_folder("esc10", root))
+def _esc10(names: Iterable[str], sample_rate: Hertz) -> dict[str, list[Samples]]:
+    classes = esc10.classes(corpus_folder("esc10"))
     return {name: [esc10.read_clip(path, sample_rate) for path in classes[name]] for name in names}
-
-
-def _folder(name: str, root: Path | None) -> Path:
-    return corpus_folder(name) if root is None else root / name

@@ -20,6 +20,10 @@ from mmf.corpora.location import corpus_folder
 from mmf.formats.utterance import Utterance
 from mmf.units import Hertz, Samples
 
+CORPORA = (
+    "an4", "fsdd", "mini-librispeech", "common-voice", "speechocean", "speech-commands", "left-right",
+    "moodist", "esc50", "esc50-meta", "music",
+)  # fmt: skip
 AN4_TUNING_SPEAKERS = splits.AN4_DEVELOPMENT_SPEAKERS[::2]  # the rest of the development speakers are trained on
 
 

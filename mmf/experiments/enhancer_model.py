@@ -1,20 +1,16 @@
 """Trains the network behind the enhancement method "best"."""
 
-import json
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from mmf.corpora import sentences
 from mmf.enhancement import EnhancerModel
-from mmf.errors import require
+from mmf.experiments.material import training_material
 from mmf.experiments.report import Report
-from mmf.experiments.stages import Runner, Stage
-from mmf.training.enhancer.examples import SAMPLE_RATE
+from mmf.experiments.stages import Runner, Stage, read_result
+from mmf.training.material import Material
 
 _LOSS_POINTS = 100
 
@@ -24,45 +20,31 @@ class EnhancerRecipe:
     """`model` is the folder to write: by default, `model` beside the report."""
 
     steps: PositiveInt
-    clips: PositiveInt
-    learning_rate: PositiveFloat
-    parts: Annotated[tuple[Literal["train", "development"], ...], Field(min_length=1)] = ("train",)
+    batch_seconds: PositiveFloat = 35
+    learning_rate: PositiveFloat = 4e-3
+    hold_out: bool = True  # the development speakers, to tune on them
     seed: NonNegativeInt = 0
     model: Path | None = None
 
 
 def run(recipe: EnhancerRecipe, runner: Runner, report: Report) -> None:
-    settings = {name: value for name, value in vars(recipe).items() if name != "model"}
-    (folder,) = runner.run([Stage(_train_enhancer, **settings)])
-    EnhancerModel.load(folder / "model").save(recipe.model or report.folder / "model")
-    log = json.loads((folder / "log.json").read_text())
-    report.table("training", "Training", [log["summary"]], decimals=1)
-    with report.figure("loss", "Training loss", height=3) as figure:
-        groups = np.array_split(np.arange(recipe.steps), min(_LOSS_POINTS, recipe.steps))
-        axes = figure.subplots()
-        axes.plot([steps.mean() for steps in groups], [np.take(log["losses"], steps).mean() for steps in groups])
-        axes.set(xlabel="step", ylabel="mean loss")
+    stage = Stage(_train_enhancer, material=training_material(recipe.hold_out), recipe=replace(recipe, model=None))
+    (folder,) = runner.run([stage])
+    model = EnhancerModel.load(folder / "model")
+    model.save(recipe.model or report.folder / "model")
+    report.table("training", "Training", [{"steps": recipe.steps, "network, kB": len(model.network.onnx) // 1000}])
+    if losses := read_result(folder):
+        curve = np.c_[np.arange(recipe.steps)[-len(losses) :], losses]
+        with report.figure("loss", "Training loss, since the run last resumed", height=3) as figure:
+            points = [part.mean(axis=0) for part in np.array_split(curve, min(_LOSS_POINTS, len(curve)))]
+            figure.subplots(subplot_kw={"xlabel": "step", "ylabel": "mean loss"}).plot(*np.transpose(points), "-")
 
 
-def _train_enhancer(out: Path, parts: tuple[str, ...], steps: int, clips: int, learning_rate: float, seed: int) -> None:
-    require("torch", "train")
-    require("onnx", "train")
-    from mmf.training.enhancer.fit import train_enhancer
+def _train_enhancer(out: Path, material: Path, recipe: EnhancerRecipe, checkpoint: Path) -> list[float]:
+    from mmf.training.enhancer.fitting import train_enhancer
+    from mmf.training.loop import Plan
 
-    books, census = (
-        [utterance for part in parts for utterance in sentences.speech(part, corpus, SAMPLE_RATE)]
-        for corpus in ("librispeech", "an4")
-    )
-    noises = [clip for part in parts for clips in sentences.noises(part, SAMPLE_RATE).values() for clip in clips]
-    began = time.process_time()
-    # Read sentences hold more of the language than spelt names do, so they count twice.
-    model, losses = train_enhancer([books, books, census], noises, steps, clips, learning_rate, seed)
+    plan = Plan(recipe.steps, recipe.learning_rate, weight_decay=0.06, largest_gradient=1, seed=recipe.seed)
+    model, losses = train_enhancer(Material.load(material), plan, recipe.batch_seconds, checkpoint)
     model.save(out / "model")
-    summary = {
-        "speech, min": sum(map(len, books + census)) / SAMPLE_RATE / 60,
-        "recorded noise, min": sum(map(len, noises)) / SAMPLE_RATE / 60,
-        "steps": steps,
-        "CPU time, min": (time.process_time() - began) / 60,
-        "network, kB": len(model.network.onnx) // 1000,
-    }
-    (out / "log.json").write_text(json.dumps({"summary": summary, "losses": losses}))
+    return losses

@@ -3,10 +3,14 @@
 A stage is a function, `function(out, **arguments)`, that fills the folder `out`. Its folder is named by a
 hash of the function and its arguments, so a change redoes just the stages that depend on it. An argument
 may be JSON-like data, a frozen dataclass, a `Path` (hashed by the content at or below it) or another
-stage, which the function receives as that stage's finished folder.
+stage, which the function receives as that stage's finished folder. `reads` are hashed too, but not passed.
+
+What the function returns is kept as JSON, for `read_result`. If it has a parameter `checkpoint`, that is the path of
+a file which outlasts a killed run.
 """
 
 import hashlib
+import inspect
 import json
 import logging
 from collections import Counter
@@ -23,12 +27,13 @@ from mmf.runtime.parallel import Workers
 from mmf.runtime.progress import track
 
 _log = logging.getLogger(__name__)
+_RESULT = "result.json"
 
 
 class Stage:
-    def __init__(self, function: Callable[..., None], **arguments: Any) -> None:
+    def __init__(self, function: Callable[..., Any], reads: Iterable[Path] = (), **arguments: Any) -> None:
         self.function, self.arguments = function, arguments
-        identity = [__version__, function.__module__, function.__name__, _describe(arguments)]
+        identity = [__version__, function.__module__, function.__name__, _describe(arguments), *map(_describe, reads)]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         self.name = f"{function.__name__.strip('_')}-{digest[:16]}"
 
@@ -85,10 +90,19 @@ class Runner:
         return ready
 
 
+def read_result(folder: Path) -> Any:
+    return json.loads((folder / _RESULT).read_bytes())
+
+
 def _build(root: Path, stage: Stage) -> None:
+    arguments, checkpoint = _with_folders(stage.arguments, root), root / f".{stage.name}.checkpoint"
+    if "checkpoint" in inspect.signature(stage.function).parameters:
+        arguments["checkpoint"] = checkpoint
     with scratch_folder(root) as scratch:
-        stage.function(scratch, **_with_folders(stage.arguments, root))
+        if (result := stage.function(scratch, **arguments)) is not None:
+            (scratch / _RESULT).write_text(json.dumps(result))
         renamed(scratch, root / stage.name)
+    checkpoint.unlink(missing_ok=True)
 
 
 def _stages_in(value: Any) -> Iterator[Stage]:

@@ -27,6 +27,7 @@ class Plan:
     cool_down: float = 0.7
     largest_gradient: float = 3
     seed: int = 0
+    muon: bool = True  # if not, all steps by AdamW, whose steps cost less
 
     def rate_at(self, step: int) -> float:
         done = (step + 1) / (self.steps + 1)
@@ -39,16 +40,19 @@ def fit(
     plan: Plan,
     checkpoint: Path | None = None,
     until: int | None = None,
-) -> None:
+) -> list[float]:
     """`loss` draws a batch from the generator that it is given, which depends on the step alone.
 
     Parameters whose names begin with "output" step by AdamW whatever their shape. A run may pause at step `until`.
+    Return the loss of each step that this call took.
     """
     trained = {name: each for name, each in network.named_parameters() if each.requires_grad}
-    hidden = {name: each for name, each in trained.items() if each.ndim > 1 and not name.startswith("output")}
+    matrices = {name: each for name, each in trained.items() if each.ndim > 1 and not name.startswith("output")}
+    hidden = matrices if plan.muon else {}
     others = [each for name, each in trained.items() if name not in hidden]
-    optimisers = [Muon(hidden.values(), plan.rate, plan.weight_decay), torch.optim.AdamW(others, plan.rate, fused=True)]
-    parts, first, saved_at, losses = [network, *optimisers], 0, time.monotonic(), []
+    optimisers: list[torch.optim.Optimizer] = [Muon(hidden.values(), plan.rate, plan.weight_decay)] if hidden else []
+    optimisers.append(torch.optim.AdamW(others, plan.rate, fused=True))
+    parts, first, saved_at, losses, logged = [network, *optimisers], 0, time.monotonic(), [], 0
     if checkpoint and checkpoint.exists():
         first, states = torch.load(checkpoint, weights_only=True)
         for part, state in zip(parts, states, strict=True):
@@ -68,6 +72,7 @@ def fit(
         if checkpoint and (step + 1 == last or time.monotonic() - saved_at > _CHECKPOINT_SECONDS):
             with atomic_file(checkpoint) as scratch:
                 torch.save((step + 1, [part.state_dict() for part in parts]), scratch)
-            logging.getLogger(__name__).info("step %d of %d: loss %.4f", step + 1, plan.steps, np.mean(losses))
-            saved_at, losses = time.monotonic(), []
+            logging.getLogger(__name__).info("step %d of %d: loss %.4f", step + 1, plan.steps, np.mean(losses[logged:]))
+            saved_at, logged = time.monotonic(), len(losses)
     torch.set_flush_denormal(False)
+    return losses

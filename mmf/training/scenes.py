@@ -39,10 +39,11 @@ class SceneSettings:
     muffled: float = 0.08  # cut off between 4 and 7.5 kHz
     loud_sound: float = 0.05  # up to 45 dB above the speech, where there is least of it
     damaged: float = 0.14  # by a gate, a codec, coarse steps, clipping or a jump in gain
+    distorted: bool = True  # if not, only gates and jumps do damage, and a scene's speech shares their gain
 
 
 class Scene(NamedTuple):
-    speech: Samples  # as it stands in the mixture, before any damage
+    speech: Samples  # as it stands in the mixture, before any distortion
     mixture: Samples
 
 
@@ -69,9 +70,13 @@ class Simulator:
         mixture = heard + background
         if rng.random() < settings.loud_sound:
             self._add_loud_sound(mixture, speech, rng)
-        if rng.random() < settings.damaged:
-            mixture = _DAMAGES[int(rng.integers(len(_DAMAGES)))](mixture, rate, rng)
-        return Scene(heard, mixture)
+        if rng.random() >= settings.damaged:
+            return Scene(heard, mixture)
+        damages = _DAMAGES if settings.distorted else (_gate, _jump)
+        damaged = damages[int(rng.integers(len(damages)))](mixture, rate, rng)
+        if not settings.distorted:
+            heard *= np.divide(damaged, mixture, out=np.zeros_like(heard), where=mixture != 0)
+        return Scene(heard, damaged)
 
     def _noise(self, length: int, rng: Generator) -> Samples:
         noise = excerpt(_hiss(), length, rng).copy()  # some events are mostly digital silence

@@ -225,7 +225,7 @@ def test_enhancing_imports_nothing_slow():
 def test_best_improves_real_speech_and_leaves_clean_speech_alone(corpora, rate, channel):
     road = AudioFile(corpora / "moodist/urban/road.mp3", end=15).mono(rate)[3 * rate :]
     scores = []
-    for utterance in sentences.utterances("development", "librispeech", corpora)[::13]:
+    for utterance in sentences.utterances("development", "librispeech")[::13]:
         speech = resample(utterance.open().mono()[:64000], 16000, rate)
         clean, noisy = (mix(speech, road, snr, rate, channel=channel) for snr in (200, 5))
         outputs = noisy, enhance(noisy, rate, method="dd"), enhance(noisy, rate), enhance(clean, rate)

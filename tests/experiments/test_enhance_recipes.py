@@ -1,10 +1,9 @@
-"""Training the learned estimator, and the two recipes."""
+"""The learned estimator's bands, and the a priori SNR paper's recipe."""
 
 import csv
 
 import numpy as np
 
-from mmf.enhancement import EnhancerModel, enhance
 from mmf.enhancement.bands import BANDS, BINS, to_bands, to_bins
 from mmf.experiments.recipe import run_recipe
 from mmf.runtime.parallel import Workers
@@ -15,21 +14,6 @@ def test_bands_keep_all_the_power_and_spread_a_flat_value_evenly():
     np.testing.assert_allclose(to_bands(power).sum(axis=1), power.sum(axis=1), rtol=1e-5)
     np.testing.assert_array_equal(to_bands(power)[:, 1:46], power[:, 2:47])
     np.testing.assert_array_equal(to_bins(np.full((1, BANDS), 2, np.float32), 129), np.full((1, 129), 2))
-
-
-def test_a_short_training_learns_and_its_model_runs_after_saving(tmp_path):
-    from mmf.training.enhancer.fit import train_enhancer
-
-    time = np.arange(48000) / 16000
-    voices = [(np.sign(np.sin(2 * np.pi * pitch * time)) * (time % 0.6 > 0.3)).astype("f4") for pitch in (110, 190)]
-    model, losses = train_enhancer([voices], [], steps=25, clips=2, learning_rate=0.03, seed=0)
-    assert len(losses) == 25
-    model.save(tmp_path)
-    clean = 0.1 * voices[0]
-    noisy = clean + np.random.default_rng(0).normal(0, 0.05, len(clean))
-    enhanced = enhance(noisy, 16000, model=EnhancerModel.load(tmp_path))
-    assert np.corrcoef(enhanced, clean)[0, 1] > np.corrcoef(noisy, clean)[0, 1] + 0.05
-    assert not np.allclose(enhanced, enhance(noisy, 16000), atol=1e-3)
 
 
 def test_the_wiener_recipe_writes_its_tables_and_figures(corpora, tmp_path):

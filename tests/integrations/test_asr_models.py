@@ -11,8 +11,8 @@ from mmf.audio import open_audio
 from mmf.corpora import splits
 from mmf.errors import ModelError
 from mmf.experiments.asr_hook import HookRecipe, HookTrial, run
-from mmf.experiments.asr_hook.mixtures import choose_utterances, hear
 from mmf.experiments.asr_hook.transcription import scorable
+from mmf.experiments.mixtures import choose_utterances, noisy_sentence
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 from mmf.runtime.parallel import Workers
@@ -57,7 +57,9 @@ def test_the_utterances_are_spread_over_the_right_speakers_and_spell_nothing(cor
     assert sorted(each.speaker for each in chosen) == sorted(2 * splits.AN4_TEST_SPEAKERS)
     assert chosen == choose_utterances("test", "an4", None, 0)[:56]
     assert min(len(word) for each in chosen for word in each.text.split()) > 1
-    assert {hear(chosen[0], place, "development", 5, 0)[0] for place in range(4)} == set(splits.DEVELOPMENT_NOISES)
+    assert {noisy_sentence(chosen[0], place, "development", 5, 0)[0] for place in range(4)} == set(
+        splits.DEVELOPMENT_NOISES
+    )
 
 
 def test_the_recipe_transcribes_each_distinct_clip_once(corpora, tmp_path):

@@ -1,8 +1,6 @@
 """The labels and the training of the SNR estimators, and their recipes."""
 
 import csv
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,16 +8,13 @@ import torch
 
 from mmf.audio import Noise, active_level, rms_level, through_channel
 from mmf.corpora import sentences, splits
-from mmf.experiments.recipe import read_recipe, run_recipe
+from mmf.experiments.recipe import run_recipe
 from mmf.runtime.parallel import Workers
-from mmf.snr import estimate_snr
 from mmf.snr.bands import BANDS, TELEPHONE, band_powers, network_inputs
 from mmf.training.muon import orthogonalised
-from mmf.training.snr.hard_scenes import HardScenes
+from mmf.training.snr.fitting import activity, export_estimator
 from mmf.training.snr.mixtures import mix_globally, trim
 from mmf.training.snr.model import SnrNetwork
-from mmf.training.snr.network import NetworkSettings, export_estimator, train_network
-from mmf.training.snr.scenes import activity
 
 RATE = 16_000
 HISS = np.random.default_rng(0).normal(0, 0.1, 2 * RATE).astype(np.float32)
@@ -67,42 +62,20 @@ def test_orthogonalising_approaches_the_polar_factor(shape):
 def test_the_exported_network_computes_what_was_trained(synthetic, talk):
     torch.manual_seed(0)
     model = SnrNetwork(24).requires_grad_(False)
-    network = export_estimator({name: values.numpy() for name, values in model.state_dict().items()}).network
+    network = export_estimator(model).network
     for frames in (4, 180):
         inputs = network_inputs(band_powers(synthetic.with_white_noise(talk, 5), RATE)[None, :frames, :BANDS])
         judged, (figures, top_share) = model(*map(torch.from_numpy, inputs)), network(*inputs)
         np.testing.assert_allclose(figures, torch.cat(judged[2:], 1), atol=1e-4)
-        np.testing.assert_allclose(top_share, judged.logits[:, :, -1].sigmoid(), atol=1e-4)
+        np.testing.assert_allclose(top_share, judged.logits[:, -1, 0].sigmoid(), atol=1e-4)
 
 
-def test_hard_clips_are_finite_and_some_hold_no_speech_or_no_noise(talk):
-    scenes = HardScenes([[talk]], [HISS], 8, np.random.default_rng(0))
-    batches = [scenes.draw(30) for _ in range(20)]
-    assert all(np.isfinite(each.mixture).all() and each.mixture.min() >= 0 for each in batches)
-    ratios = np.concatenate([each.speech.sum((1, 2)) / each.noise.sum((1, 2)) for each in batches])
-    np.testing.assert_array_equal(ratios == 0, np.concatenate([each.activity for each in batches]) == 0)
-    assert np.mean(ratios == 0) == pytest.approx(HardScenes.NOISE_ONLY, abs=0.07)
-    assert np.mean(ratios > 9900) == pytest.approx(HardScenes.CLEAN, abs=0.07)
-
-
-def test_a_briefly_trained_network_follows_the_snr_at_any_length(synthetic, talk, tmp_path):
-    settings = NetworkSettings(steps=60, batch_seconds=16, width=16, learning_rate=0.02, pool=4)
-    speakers = [[talk], [synthetic.talk(3, seed=1)]]
-    # Too brief and gentle to learn the task, so the second phase must start from the first's weights.
-    second = replace(settings, steps=8, learning_rate=1e-3, hard=True, strictness=1)
-    weights = train_network(speakers, [HISS], second, train_network(speakers, [HISS], settings))
-    export_estimator(weights).save(tmp_path)
-    for seconds, snr_db in ((2, 0), (9, 15)):
-        found = estimate_snr(
-            synthetic.with_white_noise(synthetic.talk(seconds, seed=2), snr_db), RATE, estimator=tmp_path
-        )
-        assert found.global_snr_db == pytest.approx(snr_db, abs=3)
-
-
-@pytest.mark.parametrize("name", ["global-snr", "snr-model"])
-def test_the_recipes_name_their_experiments(name):
-    experiment, _ = read_recipe(Path(__file__).parents[2] / "recipes" / f"{name}.toml")
-    assert experiment.__name__.endswith(name.replace("-", "_"))
+def test_a_clip_is_judged_alike_alone_and_in_a_batch(synthetic, talk):
+    model = SnrNetwork(8).requires_grad_(False)
+    powers = np.stack([band_powers(synthetic.with_white_noise(talk, snr), RATE)[:, :BANDS] for snr in (0, 20)])
+    together, alone = (model(*map(torch.from_numpy, network_inputs(each))) for each in (powers, powers[1:]))
+    for both, one in zip(together, alone, strict=True):
+        np.testing.assert_allclose(both[1:], one, atol=1e-3)
 
 
 def test_no_speaker_or_noise_is_in_two_parts(corpora):

@@ -12,10 +12,10 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from mmf.errors import require
-from mmf.experiments.asr_hook.mixtures import SAMPLE_RATE, choose_utterances, hear
-from mmf.experiments.asr_hook.transcription import TEXT, scorable, transcribe
+from mmf.experiments.asr_hook.transcription import scorable, transcribe
+from mmf.experiments.mixtures import SENTENCE_RATE, choose_utterances, noisy_sentence
 from mmf.experiments.report import Report
-from mmf.experiments.stages import Runner, Stage
+from mmf.experiments.stages import Runner, Stage, read_result
 from mmf.formats.tables import Row
 from mmf.formats.utterance import Utterance
 from mmf.integrations.hook import for_asr
@@ -69,7 +69,7 @@ def run(recipe: HookRecipe, runner: Runner, report: Report) -> None:
         with tempfile.TemporaryDirectory(".part", ".audio.", runner.root) as scratch:
             clips = list(_clips(trial, recipe, Path(scratch)))
             for folder in runner.run(stage for clip in clips for stage in clip.stages.values()):
-                texts[folder.name] = scorable((folder / TEXT).read_text("utf-8"))
+                texts[folder.name] = scorable(read_result(folder))
         tables[trial.model, trial.precision, trial.corpus] += clips
     by_noise: list[Row] = []
     for (model, precision, corpus), clips in tables.items():
@@ -92,14 +92,14 @@ def _clips(trial: HookTrial, recipe: HookRecipe, scratch: Path) -> Iterator[_Cli
     utterances = choose_utterances(recipe.part, trial.corpus, trial.utterances, recipe.seed)
     for snr_db in dict.fromkeys(None if isinstance(each, str) else each for each in trial.snrs):
         for place, utterance in enumerate(utterances):
-            noise, samples = hear(utterance, place, recipe.part, snr_db, recipe.seed)
+            noise, samples = noisy_sentence(utterance, place, recipe.part, snr_db, recipe.seed)
             fixed = {f"share {share:g}": _with_share(samples, share) for share in trial.shares}
-            systems = {_RAW: samples} | (fixed or {_HOOK: for_asr(samples, SAMPLE_RATE)})
+            systems = {_RAW: samples} | (fixed or {_HOOK: for_asr(samples, SENTENCE_RATE)})
             yield _Clip(utterance, snr_db, noise, {name: stage(audio) for name, audio in systems.items()})
 
 
 def _with_share(samples: Samples, share: float) -> Samples:
-    return for_asr(samples, SAMPLE_RATE, rule=lambda _: share)
+    return for_asr(samples, SENTENCE_RATE, rule=lambda _: share)
 
 
 def _by_snr(clips: Sequence[_Clip]) -> Iterator[tuple[str, list[_Clip]]]:

@@ -9,23 +9,21 @@ from typing import Any
 import numpy as np
 
 from mmf.errors import ModelError, require
-from mmf.experiments.asr_hook.mixtures import SAMPLE_RATE
-
-TEXT = "text.txt"
+from mmf.experiments.mixtures import SENTENCE_RATE
 
 # Twice what quick speech needs. In heavy noise Whisper can repeat itself, and one such loop would outweigh a test set.
 _TOKENS_A_SECOND = 8
 _SPARE_TOKENS = 10
 
 
-def transcribe(out: Path, model: str, precision: str, audio: Path) -> None:
+def transcribe(_out: Path, model: str, precision: str, audio: Path) -> str:
     """A stage. It is named by the audio's content, so what the hook leaves untouched is transcribed once."""
     samples, recognizer, options = np.load(audio), _pipeline(model, precision), {}
     if recognizer.type == "seq2seq_whisper":
-        tokens = _SPARE_TOKENS + round(_TOKENS_A_SECOND * len(samples) / SAMPLE_RATE)
+        tokens = _SPARE_TOKENS + round(_TOKENS_A_SECOND * len(samples) / SENTENCE_RATE)
         language = {"language": "en"} if recognizer.model.generation_config.is_multilingual else {}
         options["generate_kwargs"] = {"num_beams": 1, "max_new_tokens": tokens, **language}
-    (out / TEXT).write_text(recognizer({"raw": samples, "sampling_rate": SAMPLE_RATE}, **options)["text"], "utf-8")
+    return recognizer({"raw": samples, "sampling_rate": SENTENCE_RATE}, **options)["text"]
 
 
 def scorable(text: str) -> str:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from mmf.corpora import splits
-from mmf.corpora.location import corpora_root
-from mmf.experiments.global_snr.extremes import report_extremes, try_extremes
+from mmf.experiments.global_snr.extremes import report_extremes
 from mmf.experiments.global_snr.plots import draw_lines
 from mmf.experiments.global_snr.trials import (
     CHANNELS,
@@ -20,10 +19,9 @@ from mmf.experiments.global_snr.trials import (
     Rounds,
     errors,
     measure,
-    read_results,
 )
 from mmf.experiments.report import Report
-from mmf.experiments.stages import Runner, Stage
+from mmf.experiments.stages import Runner
 from mmf.files.storage import BUNDLED
 from mmf.formats.tables import Row
 from mmf.scoring.bootstrap import mean_interval
@@ -44,13 +42,10 @@ class BenchmarkSettings:
 
 
 def run_benchmark(settings: BenchmarkSettings, runner: Runner, report: Report) -> None:
-    corpora, suites = corpora_root(), _suites(settings)
-    models = {name: settings.models / f"snr-{name}" for name in ("default", "regression")}
+    suites, models = _suites(settings), {name: settings.models / f"snr-{name}" for name in ("default", "regression")}
     estimators: Estimators = {**models, "wada": "wada", "nist": "nist"}
-    common = {"corpora": corpora, "estimators": estimators, "keep_features": False}
-    stages = [Stage(measure, kinds=each, clips=rounds * CLIPS_A_ROUND, **common) for each, rounds in suites.values()]
-    *folders, extremes = runner.run([*stages, Stage(try_extremes, corpora=corpora, estimator=models["default"])])
-    results = dict(zip(suites, map(read_results, folders), strict=True))
+    sizes = [(kinds, rounds * CLIPS_A_ROUND) for kinds, rounds in suites.values()]
+    results = dict(zip(suites, measure(runner, sizes, estimators), strict=True))
 
     def scores(found: Results, chosen: Any = ..., which: int = 0) -> dict[str, float]:
         return {name: float(errors(found[name], found["truth"])[chosen][..., which].mean()) for name in estimators}
@@ -81,7 +76,7 @@ def run_benchmark(settings: BenchmarkSettings, runner: Runner, report: Report) -
     report.table(
         "benchmark-uncertainty", "The default's uncertainty", [_calibration(*each) for each in results.items()]
     )
-    report_extremes(extremes, report)
+    report_extremes(models["default"], runner, report)
 
     unseen = results[_UNSEEN]
     with report.figure("benchmark-unseen", "Unseen noise, 0 to 0.5 s of silence", 10, 4) as figure:

@@ -7,14 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from mmf.corpora import splits
-from mmf.corpora.location import corpora_root
 from mmf.errors import SettingError, check_choice
 from mmf.experiments.global_snr.examples import training_scenes
 from mmf.experiments.global_snr.plots import draw_lines, draw_matrix
 from mmf.experiments.global_snr.pool import Pool, regression_errors
-from mmf.experiments.global_snr.trials import CLIPS_A_ROUND, ClipKind, Results, Rounds, errors, measure, read_results
+from mmf.experiments.global_snr.trials import CLIPS_A_ROUND, ClipKind, Results, Rounds, errors, measure
 from mmf.experiments.report import Report
-from mmf.experiments.stages import Runner, Stage
+from mmf.experiments.stages import Runner
 from mmf.formats.tables import Row
 from mmf.snr.regressors import FEATURE_SETS
 from mmf.training.snr.mixtures import PAPER_SILENCE, PAPER_SNRS
@@ -57,7 +56,7 @@ def run_paper(settings: PaperSettings, runner: Runner, report: Report) -> None:
 class _Experiments:
     def __init__(self, settings: PaperSettings, runner: Runner, report: Report) -> None:
         self.settings, self.runner, self.report = settings, runner, report
-        permitted = training_scenes(corpora_root())
+        permitted = training_scenes()
         self.scenes = list(settings.scenes or permitted)
         for scene in self.scenes:
             check_choice("scene", scene, permitted)
@@ -155,15 +154,8 @@ class _Experiments:
         )
 
     def _measure(self, kinds: list[ClipKind], rounds: int) -> Results:
-        stage = Stage(
-            measure,
-            corpora=corpora_root(),
-            kinds=kinds,
-            clips=rounds * CLIPS_A_ROUND,
-            estimators={name: name for name in _BASELINES},
-            keep_features=True,
-        )
-        return read_results(self.runner.run([stage])[0])
+        baselines = {name: name for name in _BASELINES}
+        return measure(self.runner, [(kinds, rounds * CLIPS_A_ROUND)], baselines, keep_features=True)[0]
 
     def _compare(self, scenes: list[str], results: Results) -> dict[str, Floats]:
         return {

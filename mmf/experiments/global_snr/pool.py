@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmf.corpora.location import corpora_root
-from mmf.experiments.global_snr.examples import read_examples, regression_examples
+from mmf.experiments.global_snr.examples import examples_stage, read_examples
 from mmf.experiments.global_snr.trials import Results, errors
 from mmf.experiments.stages import Runner, Stage
 from mmf.runtime.onnx_model import OnnxModel
@@ -54,10 +53,7 @@ def regression_errors(estimators: Sequence[RegressionEstimator], results: Result
 
 def _examples(scene: str, corpus: str, count: int) -> Stage:
     settings = ExampleSettings(count, PAPER_SILENCE, as_in_paper=True)
-    parts = ("train", "development")
-    return Stage(
-        regression_examples, corpora=corpora_root(), scene=scene, corpus=corpus, parts=parts, settings=settings
-    )
+    return examples_stage(scene, corpus, ("train", "development"), settings)
 
 
 def _selector(out: Path, examples: list[list[Path]]) -> None:

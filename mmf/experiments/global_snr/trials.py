@@ -1,7 +1,7 @@
 """Seeded test clips of each kind, and what the estimators make of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,9 +10,9 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from mmf.audio import Noise
 from mmf.corpora import sentences, splits
-from mmf.errors import check_choice
+from mmf.experiments.mixtures import prepared_noise
+from mmf.experiments.stages import Runner, Stage
 from mmf.runtime.seeds import seeded
 from mmf.snr import estimate_snr
 from mmf.snr.estimate import LOWEST_SNR
@@ -21,18 +21,18 @@ from mmf.training.augmentation import excerpt
 from mmf.training.snr.mixtures import PAPER_SNRS, Labelled, mix_globally, trim
 from mmf.units import Floats, Hertz, Samples, Seconds
 
-Estimators: TypeAlias = dict[str, str | Path]
+Estimators: TypeAlias = Mapping[str, str | Path | Stage]
 Results: TypeAlias = dict[str, np.ndarray]  # each array is (kinds, clips, ...)
 MEASURES = ("global_snr_db", "snr_db")
 CHANNELS = ("none", "g712")
 Rounds = Annotated[int, Field(ge=1)]  # a round is one clip at each SNR from each of the two speech corpora
 CLIPS_A_ROUND = len(PAPER_SNRS) * len(sentences.SPEECH_CORPORA)
-_FILE = "results.npz"
+ARRAYS = "arrays.npz"
 
 
 @dataclass(frozen=True)
 class ClipKind:
-    group: str  # one of `sentences.NOISE_GROUPS`, or "known" for the second halves of the training scenes
+    group: str  # one of `sentences.NOISE_GROUPS`
     noise: str
     channel: str = "none"
     silence: tuple[Seconds, Seconds] = (0, 0.5)  # added to the utterance
@@ -49,12 +49,18 @@ class Spoken(NamedTuple):
 
 
 def measure(
-    out: Path, corpora: Path, kinds: list[ClipKind], clips: int, estimators: Estimators, keep_features: bool
-) -> None:
-    """A stage. Each estimator's array holds its two SNRs and its uncertainty, with NaN where it gave none."""
+    runner: Runner, suites: Iterable[tuple[list[ClipKind], int]], estimators: Estimators, keep_features: bool = False
+) -> list[Results]:
+    """A suite is kinds of clip, and the number of each. An estimator's array holds its two SNRs and its uncertainty."""
+    common = {"estimators": estimators, "keep_features": keep_features}
+    stages = [Stage(_measure, sentences.folders(), kinds=kinds, clips=clips, **common) for kinds, clips in suites]
+    return [read_arrays(folder) for folder in runner.run(stages)]
+
+
+def _measure(out: Path, kinds: list[ClipKind], clips: int, estimators: Estimators, keep_features: bool) -> None:
     columns = defaultdict(list)
     for kind in kinds:
-        for corpus, speaker, clip in _clips(kind, clips, corpora):
+        for corpus, speaker, clip in _clips(kind, clips):
             row: dict[str, Any] = {"corpus": corpus, "speaker": speaker, "truth": clip.targets}
             for name, estimator in estimators.items():
                 found = estimate_snr(clip.samples, kind.sample_rate, estimator=estimator)
@@ -65,46 +71,37 @@ def measure(
                 columns[name].append(value)
     shape = len(kinds), clips
     arrays = {name: np.reshape(values, (*shape, *np.shape(values[0]))) for name, values in columns.items()}
-    np.savez(out / _FILE, allow_pickle=False, **arrays)
+    np.savez(out / ARRAYS, allow_pickle=False, **arrays)
 
 
-def read_results(folder: Path) -> Results:
-    with np.load(folder / _FILE) as arrays:
+def read_arrays(folder: Path) -> Results:
+    with np.load(folder / ARRAYS) as arrays:
         return dict(arrays)
 
 
 def errors(estimates: Floats, truth: Floats) -> Floats:
-    """(..., MEASURES) absolute errors."""
+    """(..., MEASURES) absolute errors. An estimate is NaN where none was given."""
     count = len(MEASURES)
     return np.abs(np.nan_to_num(estimates[..., :count], nan=LOWEST_SNR) - truth[..., :count])
 
 
 @lru_cache(maxsize=4)
-def speech_of(corpus: str, part: str, sample_rate: Hertz, root: Path) -> list[Spoken]:
-    found = sentences.utterances(part, "an4" if corpus == "digits" else corpus, root)
+def speech_of(corpus: str, part: str, sample_rate: Hertz) -> list[Spoken]:
+    found = sentences.utterances(part, "an4" if corpus == "digits" else corpus)
     if corpus == "digits":
         found = [each for each in found if set(str(each.text).split()) <= set(splits.DIGIT_WORDS)]
     return [Spoken(str(each.speaker), each.open().mono(sample_rate)) for each in found]
 
 
-@lru_cache(maxsize=4)
-def noises_of(group: str, sample_rate: Hertz, root: Path) -> dict[str, list[Samples]]:
-    if group == "known":
-        return sentences.known_test_noises(sample_rate, root)
-    return sentences.noises(group, sample_rate, root)
-
-
-def _clips(kind: ClipKind, count: int, root: Path) -> Iterator[tuple[str, str, Labelled]]:
+def _clips(kind: ClipKind, count: int) -> Iterator[tuple[str, str, Labelled]]:
     """The SNR changes with every clip, and the corpus after every round of SNRs."""
     label = repr(kind).replace("ClipKind", "Condition")  # the seed of the clips behind the published tables
     rng, rate = seeded(0, label), kind.sample_rate
-    recordings = noises_of(kind.group, rate, root)
-    check_choice("noise", kind.noise, recordings)
-    noises = [Noise.prepare(each, rate, kind.channel) for each in recordings[kind.noise]]
+    noises = prepared_noise(kind.group, kind.noise, rate, kind.channel)
     for index in range(count):
         turn, step = divmod(index, len(PAPER_SNRS))
         corpus = kind.speech[turn % len(kind.speech)]
-        speaker, samples = _utterance(kind, speech_of(corpus, kind.part, rate, root), rng)
+        speaker, samples = _utterance(kind, speech_of(corpus, kind.part, rate), rng)
         noise, silence = noises[rng.integers(len(noises))], rng.uniform(*kind.silence)
         yield corpus, speaker, mix_globally(samples, noise, kind.channel, PAPER_SNRS[step], silence, rng)
 

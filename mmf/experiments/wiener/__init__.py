@@ -1,6 +1,5 @@
 """The a priori SNR paper's comparison, on the open benchmark's digit strings: its three tables and two figures."""
 
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +14,10 @@ from mmf.corpora.location import corpus_folder
 from mmf.enhancement import EnhancerModel, enhance, quality
 from mmf.enhancement.classical import ESTIMATORS
 from mmf.enhancement.learned import BUNDLED_FOLDER
+from mmf.experiments.mixtures import noisy_digits
 from mmf.experiments.report import Report
-from mmf.experiments.stages import Runner, Stage
+from mmf.experiments.stages import Runner, Stage, read_result
 from mmf.experiments.wiener.figures import draw_spectrograms, draw_traces
-from mmf.experiments.wiener.mixtures import noisy_digits
 from mmf.formats.tables import Row
 from mmf.noise.tracking import TRACKERS
 from mmf.units import Decibels, Floats
@@ -54,17 +53,14 @@ class WienerRecipe:
 
 
 def run(recipe: WienerRecipe, runner: Runner, report: Report) -> None:
-    data: dict[str, Any] = {
-        "an4": corpus_folder("an4"),
-        "scenes": corpus_folder("moodist"),
-        "split": recipe.split,
-        "seed": recipe.seed,
-    }
+    data: dict[str, Any] = {"split": recipe.split, "seed": recipe.seed}
+    corpora = [corpus_folder("an4"), corpus_folder("moodist")]
     (shown,) = noisy_digits(**data, noise=recipe.figure_noise, snrs=(recipe.figure_snr,)).values()
     stages = [
-        Stage(_score_enhancers, model=BUNDLED_FOLDER, noise=noise, snrs=recipe.snrs, **data) for noise in recipe.noises
+        Stage(_score_enhancers, corpora, model=BUNDLED_FOLDER, noise=noise, snrs=recipe.snrs, **data)
+        for noise in recipe.noises
     ]
-    scores = [score for folder in runner.run(stages) for score in json.loads((folder / "scores.json").read_text())]
+    scores = [score for folder in runner.run(stages) for score in read_result(folder)]
 
     report.text(
         f"{len(shown)} digit strings of the {recipe.split} speakers, through G.712. "
@@ -84,7 +80,7 @@ def run(recipe: WienerRecipe, runner: Runner, report: Report) -> None:
         draw_spectrograms(figure, mixture, _PAPERS_TRACKER)
 
 
-def _score_enhancers(out: Path, model: Path, noise: str, **data: Any) -> None:
+def _score_enhancers(_out: Path, model: Path, noise: str, **data: Any) -> list[dict[str, Any]]:
     learned = EnhancerModel.load(model)
     scores = []
     for snr, mixtures in noisy_digits(noise=noise, **data).items():
@@ -94,7 +90,7 @@ def _score_enhancers(out: Path, model: Path, noise: str, **data: Any) -> None:
             for index, name in enumerate(_MEASURES):
                 means = {system: each[index] for system, each in {"noisy": noisy, **classical, "best": best}.items()}
                 scores.append({"measure": name, "tracker": tracker, "noise": noise, "snr": snr, "means": means})
-    (out / "scores.json").write_text(json.dumps(scores))
+    return scores
 
 
 def _mean_scores(mixtures: list[Mixture], **options: Any) -> Floats:

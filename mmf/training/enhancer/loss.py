@@ -30,7 +30,7 @@ _THIRD_OCTAVES = _pooling(3 * np.log2(_HERTZ / 150), 15)
 
 
 def enhancement_loss(log_snr: Tensor, noisy: Tensor, speech: Tensor, cross: Tensor) -> Tensor:
-    """All are (clips, frames, BANDS); see `Batch`."""
+    """All are (clips, frames, BANDS), with speech near 1. `cross` is the real part of speech × conjugate noisy."""
     enhanced = torch.sigmoid(log_snr).square() * noisy
     return (
         _spectral_error(enhanced, speech, cross * torch.rsqrt(noisy * speech + 1e-20))

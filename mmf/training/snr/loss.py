@@ -8,24 +8,27 @@ from torch.nn.functional import smooth_l1_loss
 from mmf.snr.bands import in_steps
 from mmf.snr.estimate import LOWEST_SNR
 from mmf.training.snr.model import Judgement, decibels, energy_ratios
-from mmf.training.snr.scenes import CLEAN_SNR, Clips
+from mmf.units import Decibels, Floats
 
-_CELLS, _FIRST_CELLS, _ACTIVITY, _CALIBRATION = 12, 4, 0.4, 0.2  # weights beside the SNRs' error in dB
+_CLEAN_SNR: Decibels = 40  # recorded speech has a background of its own, so nothing is labelled cleaner
+# Weights beside the SNRs' error in dB.
+_CELLS, _FIRST_CELLS, _ACTIVITY, _CALIBRATION, _PRESENCE, _READ_LOW = 12, 4, 0.4, 0.2, 2, 0.2
 _HOPELESS_DB = 8  # larger errors count less and less, or they would drown the rest
-_LOW_FOR_CLEAN_DB, _READ_LOW = 30, 0.2
+_LOW_FOR_CLEAN_DB = 30
 
 
-def loss(judged: Judgement, clips: Clips, strictness: float) -> Tensor:
-    """`strictness` weighs two mistakes more: a wrong verdict on whether there is speech, and clean speech read low."""
-    speech, noise = (torch.from_numpy(in_steps(part)) for part in (clips.speech, clips.noise))
-    activity = torch.from_numpy(clips.activity)[:, None]
+def snr_loss(judged: Judgement, speech_powers: Floats, noise_powers: Floats, activities: Floats) -> Tensor:
+    """The powers are (clips, frames, BANDS). A clip without speech has an activity of 0."""
+    speech, noise = (torch.from_numpy(in_steps(part)).mT[:, :, None] for part in (speech_powers, noise_powers))
+    noise = noise + speech.mean(3, keepdim=True) * 10 ** (-_CLEAN_SNR / 10) + 1e-20
+    activity = torch.from_numpy(activities)[:, None]
     spoken = (activity > 0).float()
 
     total = speech + noise
     shares, loudness = speech / total, total.sqrt()
-    loudness /= loudness.mean((1, 2), keepdim=True)
+    loudness /= loudness.mean((1, 3), keepdim=True)
     cells = _CELLS * cross_entropy(judged.logits, shares, loudness)
-    cells += _FIRST_CELLS * cross_entropy(judged.first_logits, shares, loudness)
+    cells += _FIRST_CELLS * cross_entropy(-judged.first_noise_logits, shares, loudness)
 
     truth = energy_ratios(speech, noise, floor=1e-20).clamp(min=LOWEST_SNR)
     errors = (judged.snrs - truth) * spoken
@@ -37,6 +40,6 @@ def loss(judged: Judgement, clips: Clips, strictness: float) -> Tensor:
     missed = (errors[:, :1].abs() + (errors[:, 1:] - activity_error).abs()).detach() / 2
     calibration = ((missed / judged.error + judged.error.log()) * spoken).mean()
     presence = cross_entropy(judged.speech_log_odds, spoken)
-    read_low = ((_LOW_FOR_CLEAN_DB - judged.snrs).relu() * (truth > CLEAN_SNR - 1)).mean()
-    usual = cells + snrs + _ACTIVITY * activity_error.abs().mean() + _CALIBRATION * calibration + presence
-    return usual + strictness * (presence + _READ_LOW * read_low)
+    read_low = ((_LOW_FOR_CLEAN_DB - judged.snrs).relu() * (truth > _CLEAN_SNR - 1)).mean()
+    usual = cells + snrs + _ACTIVITY * activity_error.abs().mean() + _CALIBRATION * calibration
+    return usual + _PRESENCE * presence + _READ_LOW * read_low

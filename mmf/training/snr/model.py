@@ -2,7 +2,9 @@
 
 It gives each cell of time and frequency a speech share, in two passes. The first finds the cells that hold noise,
 and their mean is the noise spectrum against which the second judges. The SNRs follow by summing the cells.
-`LeanNetwork` is the form that is exported: change the two together.
+
+Maps are (clips, channels, 1, steps): ONNX Runtime's fastest kernels take two dimensions, and with time on the last
+axis, broadcasts and sums are cheap.
 """
 
 import math
@@ -10,85 +12,80 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from mmf.snr.bands import BANDS, FRAMES_A_STEP, QUANTILES, TELEPHONE
 
-WEIGHTINGS = torch.stack([torch.ones(BANDS), torch.from_numpy(TELEPHONE)], 1)
-LOG_SCALE = 0.25  # brings log powers to about unit spread
-LOG_CENTRE = -5.0
+_WEIGHTINGS = torch.stack([torch.ones(BANDS), torch.from_numpy(TELEPHONE)], 1)
 
 
 class Judgement(NamedTuple):
-    first_logits: Tensor  # (clips, steps, BANDS) log-odds of speech over noise
-    logits: Tensor
+    first_noise_logits: Tensor  # a map of the log-odds of noise over speech
+    logits: Tensor  # a map of the log-odds of speech over noise
     snrs: Tensor  # (clips, 2): whole-clip energy ratios in dB, unweighted and through G.712
     activity: Tensor
     error: Tensor  # the expected absolute error in dB
     speech_log_odds: Tensor
 
 
-class _Context(nn.Module):
-    """A residual convolution over three steps, `dilation` apart."""
-
-    def __init__(self, width: int, dilation: int) -> None:
-        super().__init__()
-        self.dilation, self.mix = dilation, nn.Linear(3 * width, width)
-
-    def forward(self, hidden: Tensor) -> Tensor:
-        active, reach = hidden.relu(), self.dilation
-        padded = functional.pad(active, (0, 0, reach, reach))
-        return hidden + self.mix(torch.cat([padded[:, : -2 * reach], active, padded[:, 2 * reach :]], 2))
-
-
-class _Recurrent(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(width, width // 2, batch_first=True, bidirectional=True)
-
-    def forward(self, hidden: Tensor) -> Tensor:
-        return hidden + 2 * self.lstm(hidden)[0]
-
-
 class SnrNetwork(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.read_frames = nn.Linear((FRAMES_A_STEP + 1) * BANDS, width)
+        self.read_frames = nn.Conv2d((FRAMES_A_STEP + 1) * BANDS, width, 1)
         self.read_quantiles = nn.Linear(len(QUANTILES) * BANDS, width)
-        self.first_pass = nn.Sequential(_Context(width, 1), _Context(width, 2))
-        self.first_shares = nn.Linear(width, BANDS)
-        self.read_excess = nn.Linear(BANDS, width)
+        self.contexts = nn.ModuleList(
+            nn.Conv2d(width, width, (1, 3), padding=(0, reach), dilation=reach) for reach in (1, 2, 1)
+        )
+        self.first_noise, self.offset, self.slope = (nn.Conv2d(width, BANDS, 1) for _ in range(3))
+        self.read_excess = nn.Conv2d(BANDS, width, 1)
         self.read_summary = nn.Linear(2 * width, width)
-        self.second_pass = nn.Sequential(_Context(width, 1), _Recurrent(width))
-        self.shares = nn.Linear(width, 2 * BANDS + 1)
-        self.conclude = nn.Sequential(nn.Linear(2 * width + 4, width), nn.ReLU(), nn.Linear(width, 4))
+        self.lstm = nn.LSTM(width, width // 2, bidirectional=True)
+        self.conclude = nn.Linear(2 * width + 4, width)
+        self.output_activity, self.output = nn.Linear(width, 1), nn.Linear(width, 4)
 
     def forward(self, powers: Tensor, quantiles: Tensor) -> Judgement:
         """The inputs are those of `network_inputs`. Small constants put an untrained network near a fair guess."""
-        pairs = powers.reshape(powers.shape[0], -1, FRAMES_A_STEP * BANDS)
-        power = pairs[:, :, :BANDS] + pairs[:, :, BANDS:]
+        clips, width = len(powers), self.lstm.input_size
+        pairs = powers.reshape(clips, 1, -1, FRAMES_A_STEP * BANDS).permute(0, 3, 1, 2)
+        power = torch.add(*pairs.split(BANDS, 1))
         level, quantiles = power.log(), quantiles.log()
-        excess = level - quantiles[:, None, :, 1]
-        hidden = self.read_frames(torch.cat([_scaled(pairs.log()), _squashed(excess)], 2))
-        hidden = self.first_pass(hidden + self.read_quantiles(_scaled(quantiles).flatten(1))[:, None])
-        first_logits = self.first_shares(hidden) + excess - 2
+        excess = level - quantiles[:, :, 1].reshape(clips, BANDS, 1, 1)
+        hidden = self.read_frames(torch.cat([_scaled(pairs.log()), (0.3 * excess).tanh()], 1))
+        hidden = hidden + self.read_quantiles(_scaled(quantiles).flatten(1)).reshape(clips, width, 1, 1)
+        for context in self.contexts[:2]:
+            hidden = hidden + context(hidden.relu())
+        first_noise_logits = self.first_noise(hidden) * 2 + 2 - excess
 
-        noisy = (-first_logits).sigmoid().square() + 1e-6
-        excess = level - ((noisy * power).mean(1, keepdim=True) / noisy.mean(1, keepdim=True)).log()
-        hidden = hidden + self.read_excess(_squashed(excess)) + self.read_summary(_summary(hidden))[:, None]
-        hidden = self.second_pass(hidden)
-        offset, slope, active = self.shares(hidden).split([BANDS, BANDS, 1], 2)
-        logits = 2 * offset + (1 + 0.25 * slope) * excess - 1
+        noisy = first_noise_logits.sigmoid().square() + 1e-6
+        excess = level - ((noisy * power).mean(3, keepdim=True) / noisy.mean(3, keepdim=True)).log()
+        summary = self.read_summary(_summary(hidden)).reshape(clips, width, 1, 1)
+        hidden = hidden + self.read_excess((0.3 * excess).tanh()) + summary
+        hidden = hidden + self.contexts[2](hidden.relu())
+        at_rest = torch.zeros(2, clips, width // 2)
+        recalled = self.lstm(hidden.reshape(clips, width, -1).permute(2, 0, 1), (at_rest, at_rest))[0]
+        hidden = hidden + recalled.permute(1, 2, 0).reshape(clips, width, 1, -1)
+        logits = self.offset(hidden) * 4 - 1 + (self.slope(hidden) * 0.5 + 1) * excess
 
         speech = logits.sigmoid() * power
         snrs = energy_ratios(speech, power - speech, floor=1e-7)
-        activity = active.sigmoid().mean(1) * 0.999 + 0.001
-        duration = torch.ones_like(active).sum(1).log() / 2 - 2
+        active = (self.output_activity.weight @ hidden.reshape(clips, width, -1) + self.output_activity.bias).sigmoid()
+        activity = active.mean(2) * 0.999 + 0.001
+        duration = torch.ones_like(active).sum(2).log() / 2 - 2
         facts = torch.cat([_summary(hidden), snrs.detach() / 15, activity.detach(), duration], 1)
-        correction, error, speech_log_odds = self.conclude(facts).split([2, 1, 1], 1)
-        return Judgement(
-            first_logits, logits, snrs + correction, activity, functional.softplus(error) + 0.1, 3 * speech_log_odds
-        )
+        correction, error, speech_log_odds = self.output(self.conclude(facts).relu()).split([2, 1, 1], 1)
+        error = nn.functional.softplus(error) + 0.1
+        return Judgement(first_noise_logits, logits, snrs + correction, activity, error, 3 * speech_log_odds)
+
+
+class SnrReading(nn.Module):
+    """What `NetworkEstimator` reads of a judgement: five figures, and the top band's speech share at each step."""
+
+    def __init__(self, network: SnrNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, powers: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
+        judged = self.network(powers, quantiles)
+        return torch.cat(judged[2:], 1), judged.logits.sigmoid()[0, -1]
 
 
 def decibels(ratio: Tensor) -> Tensor:
@@ -96,17 +93,13 @@ def decibels(ratio: Tensor) -> Tensor:
 
 
 def energy_ratios(speech: Tensor, noise: Tensor, floor: float) -> Tensor:
-    """From (clips, steps, BANDS) powers to (clips, 2) decibels: unweighted, and through G.712."""
-    return decibels((speech.mean(1) @ WEIGHTINGS + floor) / (noise.mean(1) @ WEIGHTINGS + floor))
+    """From two maps of band powers to (clips, 2) decibels: unweighted, and through G.712."""
+    return decibels((speech.mean((2, 3)) @ _WEIGHTINGS + floor) / (noise.mean((2, 3)) @ _WEIGHTINGS + floor))
 
 
-def _scaled(logs: Tensor) -> Tensor:
-    return (logs - LOG_CENTRE) * LOG_SCALE
-
-
-def _squashed(excess: Tensor) -> Tensor:
-    return 2 * (excess * 0.3).tanh()
+def _scaled(log_powers: Tensor) -> Tensor:
+    return (log_powers + 5) * 0.125
 
 
 def _summary(hidden: Tensor) -> Tensor:
-    return torch.cat([hidden.mean(1), hidden.amax(1) / 2], 1) / 2
+    return torch.cat([hidden.mean((2, 3)), hidden.amax((2, 3)) / 2], 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ def train_selector(percentiles: Sequence[Floats], seed: int = 0) -> OnnxModel | 
     if len(percentiles) < 2:
         return None
     torch = require("torch", "train")
+    from mmf.training.loop import Plan, fit
+
     torch.manual_seed(seed)
     inputs = torch.from_numpy(np.concatenate(percentiles))
     labels = torch.from_numpy(np.repeat(np.arange(len(percentiles)), [len(each) for each in percentiles]))
@@ -31,15 +34,12 @@ def train_selector(percentiles: Sequence[Floats], seed: int = 0) -> OnnxModel | 
     layers = [linear(inputs.shape[1], first), relu, linear(first, second), relu, linear(second, len(percentiles))]
     model = torch.nn.Sequential(*layers)
 
-    steps = max(math.ceil(_EPOCHS * len(inputs) / _BATCH), _LEAST_STEPS)
-    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, total_steps=steps)
-    for batch in torch.randint(len(inputs), (steps, _BATCH)):
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model((inputs[batch] - mean) / spread), labels[batch]).backward()
-        optimizer.step()
-        schedule.step()
+    def loss(rng: np.random.Generator) -> Any:
+        batch = rng.integers(len(inputs), size=_BATCH)
+        return torch.nn.functional.cross_entropy(model((inputs[batch] - mean) / spread), labels[batch])
 
+    steps = max(math.ceil(_EPOCHS * len(inputs) / _BATCH), _LEAST_STEPS)
+    fit(model, loss, Plan(steps, _LEARNING_RATE, warm_up=0.3, seed=seed, muon=False))
     with torch.no_grad():  # the first layer takes over the standardisation
         layers[0].weight /= spread
         layers[0].bias -= layers[0].weight @ mean

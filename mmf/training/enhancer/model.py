@@ -16,7 +16,7 @@ _FINE, _COARSE, _SQUEEZED = 16, 32, 16  # channels at a half and a quarter of th
 _FEATURE_OFFSETS, _FEATURE_SCALES = (1.0, 0.0, 0.0), (0.25, 0.5, 0.5)
 
 
-class SnrNetwork(nn.Module):
+class EnhancerNetwork(nn.Module):
     """See `EnhancerModel` for its inputs and outputs."""
 
     def __init__(self) -> None:

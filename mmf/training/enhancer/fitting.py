@@ -1,0 +1,57 @@
+"""Fits the enhancer's network to simulated scenes."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from mmf.audio import channel_gain
+from mmf.enhancement.bands import BANDS, BINS, FEATURES, BandFeatures, to_bands
+from mmf.enhancement.framing import FRAME_SECONDS, sine_framing
+from mmf.enhancement.learned import HISTORY, LOOKAHEAD, EnhancerModel
+from mmf.training.enhancer.loss import enhancement_loss
+from mmf.training.enhancer.model import STATE_SIZE, EnhancerNetwork
+from mmf.training.export import export_network
+from mmf.training.loop import Plan, fit
+from mmf.training.material import SAMPLE_RATE, Material
+from mmf.training.scenes import Scene, SceneSettings
+from mmf.training.talk import Talkers
+from mmf.units import Floats, Seconds
+
+_SCENES = SceneSettings(snrs_db=(-6, 18), clean_snrs_db=(18, 80), clean=0.16, telephone=0.45, distorted=False)
+_NOISE_ALONE = 0.04
+_SCENE_FRAMES = (50, 180, 180, 180, 540)  # from a trimmed word to a stream that has settled
+_FRAMING = sine_framing(SAMPLE_RATE)
+# Aurora's weighting, with a limit on what it lets through unmeasured.
+_LEVEL_WEIGHTS = channel_gain("g712", np.arange(BINS) / FRAME_SECONDS) ** 2 + 0.01
+
+
+def train_enhancer(
+    material: Material, plan: Plan, batch_seconds: Seconds, checkpoint: Path | None = None
+) -> tuple[EnhancerModel, list[float]]:
+    """The model, and the losses that `fit` returns."""
+    torch.manual_seed(plan.seed)
+    network = EnhancerNetwork().to(memory_format=torch.channels_last)
+    talkers, simulator = Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES)
+
+    def loss(rng: Generator) -> torch.Tensor:
+        length = (rng.choice(_SCENE_FRAMES) + 1) * _FRAMING.hop
+        clips = max(round(batch_seconds * SAMPLE_RATE / length), 1)
+        lessons = [_lesson(simulator(talkers(length, rng), rng)) for _ in range(clips)]
+        features, *powers = (torch.from_numpy(np.stack(each)) for each in zip(*lessons, strict=True))
+        features = torch.nn.functional.pad(features, (0, 0, 0, 0, HISTORY, 0))
+        log_snr, _ = network(features, torch.zeros(2, clips, STATE_SIZE))
+        return enhancement_loss(log_snr, *(each[:, :-LOOKAHEAD] for each in powers))
+
+    losses = fit(network, loss, plan, checkpoint)
+    examples = torch.zeros(1, 2 * (HISTORY + LOOKAHEAD), BANDS, FEATURES), torch.zeros(2, 1, STATE_SIZE)
+    return EnhancerModel(export_network(network, examples, {0: [1]}), STATE_SIZE), losses
+
+
+def _lesson(scene: Scene) -> tuple[Floats, ...]:
+    """The network's features, and the three powers that the loss takes."""
+    (clean, speech), (noisy, power) = ((each[:, :BINS] for each in _FRAMING.analyse(samples)) for samples in scene)
+    level = np.float32(np.average((speech if speech.any() else power).mean(axis=0), weights=_LEVEL_WEIGHTS) + 1e-20)
+    cross = clean.real * noisy.real + clean.imag * noisy.imag
+    return BandFeatures()(power / level), *(to_bands(each / level) for each in (power, speech, cross))
