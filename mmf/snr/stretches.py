@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmf.audio.pieces import SHORTEST
+from mmf.audio.pieces import SHORTEST, cut_evenly
 from mmf.errors import SettingError
 from mmf.noise.levels import frames_without, intrusions, level_changes
 from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, in_steps, loudness_peaks, network_inputs
@@ -89,13 +89,8 @@ def _first_stretch(steps: Floats, pause: int, margin: int, longest: int, ended: 
 def _steps(estimator: NetworkEstimator, blocks: Iterable[Samples], sample_rate: Hertz) -> Iterator[Floats]:
     """(steps, 3) for each piece: the speech's and the noise's power through G.712, and 1 where there is speech."""
     hop = round(HOP * sample_rate)
-    length, held = _PIECE_STEPS * FRAMES_A_STEP * hop, np.empty(0, np.float32)
-    for block in blocks:
-        held = np.concatenate([held, block]) if len(held) else block
-        while len(held) > 1.5 * length:
-            yield _judged(estimator, held[: length + hop], sample_rate)
-            held = held[length:]
-    yield _judged(estimator, held, sample_rate)
+    pieces = cut_evenly(blocks, _PIECE_STEPS * FRAMES_A_STEP * hop, overlap=hop)
+    return (_judged(estimator, piece, sample_rate) for piece in pieces)
 
 
 def _judged(estimator: NetworkEstimator, samples: Samples, sample_rate: Hertz) -> Floats:
