@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mmf.audio import Source
+from mmf.audio import Source, distinct_channels
 from mmf.audio.bandwidth import BandwidthSource
 from mmf.audio.pieces import split_evenly
 from mmf.errors import SettingError, require
@@ -77,19 +77,26 @@ def _analyze_one(
     source, front_end = utterance.open(), shared.get()
     names: dict[str, Any] = {"id": utterance.id, "path": utterance.path}
     if window is None:
-        rows = [names | _measure(front_end, source)]
+        rows = [names | row for row in _measure(front_end, source)]
     else:
-        rows = [{**names, "start": start, **_measure(front_end, part)} for start, part in split_evenly(source, window)]
+        windows = split_evenly(source, window)
+        rows = [{**names, "start": start, **row} for start, part in windows for row in _measure(front_end, part)]
     if plot:
         if plot.suffix.lower() not in PICTURE_SUFFIXES:
             plot = output_path(plot, utterance, ".png")
         seconds = rows[-1].get("start", 0) + rows[-1]["seconds"]
-        draw_overview(plot, utterance.id, survey(front_end, source, seconds, window))
+        _, clearest = next(distinct_channels(source))
+        draw_overview(plot, utterance.id, survey(front_end, clearest, seconds, window))
     return rows
 
 
-def _measure(front_end: FrontEnd, source: Source) -> dict[str, Any]:
-    metered = BandwidthSource(source)
-    environment, model_set = decide_route(front_end.analyze(metered), front_end.database.sets)
-    shown = {"seconds": metered.seconds, **vars(environment), "clipped_fraction": metered.clipped_fraction}
-    return rounded({**shown, "model_set": model_set and str(model_set), "bandwidth_hz": metered.bandwidth_hz})
+def _measure(front_end: FrontEnd, source: Source) -> list[dict[str, Any]]:
+    """A row for each channel with a sound of its own. Clipping and bandwidth are those of all channels."""
+    metered, rows = BandwidthSource(source), []
+    found = {channel: front_end.analyze(mono) for channel, mono in distinct_channels(metered)}
+    for channel in sorted(found):
+        environment, model_set = decide_route(found[channel], front_end.database.sets)
+        shown = {"seconds": metered.seconds, **vars(environment), "clipped_fraction": metered.clipped_fraction}
+        shown |= {"model_set": model_set and str(model_set), "bandwidth_hz": metered.bandwidth_hz}
+        rows.append(rounded({"channel": channel, **shown} if len(found) > 1 else shown))
+    return rows

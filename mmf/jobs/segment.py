@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
+from mmf.audio import distinct_channels
 from mmf.audio.pieces import at_least_shortest
 from mmf.formats.kaldi import write_table
 from mmf.formats.manifest import manifest_row, write_rows
@@ -42,14 +43,20 @@ def _segment_one(
     estimator: Shared[NetworkEstimator], rules: StretchRules, listing: Listing, utterance: Utterance
 ) -> tuple[dict[Utterance, Decibels], list[Utterance]]:
     """The stretches of the input, and the same of the audio that the list will point to."""
-    source = utterance.open()
-    stretches = list(find_stretches(estimator.get(), at_least_shortest(source), source.sample_rate, rules))
-    listed = listing.usable(utterance, source) if stretches else utterance
-    parts, entries = {}, []
-    for start, end, snr_db in stretches:
-        key = f"{utterance.id}-{round(1000 * start):08}-{round(1000 * end):08}"
-        parts[_part(utterance, key, start, end)] = round(snr_db, 2)
-        entries.append(_part(listed, key, start, end))
+    source, parts, entries = utterance.open(), {}, []
+    found = {
+        channel: list(find_stretches(estimator.get(), at_least_shortest(mono), source.sample_rate, rules))
+        for channel, mono in distinct_channels(source)
+    }
+    for channel, stretches in sorted(found.items()):
+        side = utterance
+        if len(found) > 1:
+            side = replace(utterance, id=f"{utterance.id}-{channel}", channel=channel)
+        listed = listing.usable(side, source.channel(channel) if len(found) > 1 else source) if stretches else side
+        for start, end, snr_db in stretches:
+            key = f"{side.id}-{round(1000 * start):08}-{round(1000 * end):08}"
+            parts[_part(side, key, start, end)] = round(snr_db, 2)
+            entries.append(_part(listed, key, start, end))
     return parts, entries
 
 

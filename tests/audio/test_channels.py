@@ -8,6 +8,9 @@ import mmf
 from mmf.audio import AudioArray, distinct_channels, open_audio, resample, rms_level
 from mmf.errors import AudioError, DataError, SettingError
 from mmf.formats.inputs import on_channel, read_input
+from mmf.jobs.analyze import AnalyzeSettings, analyze
+from mmf.jobs.batch import Batch
+from mmf.jobs.segment import SegmentSettings, segment
 from mmf.snr import estimate_snr_windows
 
 RATE, LENGTH = 8000, 16000
@@ -68,6 +71,21 @@ def test_a_noisy_channel_does_not_lower_a_clean_ones_snr(other):
     assert mmf.estimate_snr(stereo, RATE) == mmf.estimate_snr(ONE, RATE)
     assert list(estimate_snr_windows(stereo, RATE)) == list(estimate_snr_windows(ONE, RATE))
     assert front_end.analyze(stereo, RATE) == front_end.analyze(ONE, RATE)
+
+
+def test_analyze_and_segment_give_each_talker_rows_of_their_own(tmp_path):
+    soundfile.write(call := tmp_path / "call.wav", np.stack([BABBLED, ONE], axis=1), RATE, "FLOAT")
+    rows = list(analyze(Batch(call), AnalyzeSettings()))
+    assert [row["channel"] for row in rows] == [0, 1]
+    assert rows[1]["snr_db"] == pytest.approx(mmf.estimate_snr(ONE, RATE).snr_db, abs=0.1)
+    assert rows[0]["snr_db"] < rows[1]["snr_db"] - 10
+    (alone,) = analyze(Batch(call, channel="A"), AnalyzeSettings())
+    assert alone["snr_db"] == rows[0]["snr_db"]
+    segment(Batch(call), SegmentSettings(), tmp_path / "speech.csv")
+    assert {(each.id[:6], each.channel) for each in read_input(tmp_path / "speech.csv")} == {
+        ("call-0", 0),
+        ("call-1", 1),
+    }
 
 
 def test_a_channel_is_picked_by_number_or_letter():
