@@ -94,21 +94,29 @@ def _as_16_bit(samples: np.ndarray) -> np.ndarray:
 
 
 def compute_mfcc(source: Source, options: KaldiOptions) -> Floats:
+    cepstra = np.concatenate(list(_cepstra(source, options)))
+    return cepstra - cepstra.mean(axis=0, dtype=np.float64).astype(np.float32) if options.subtract_mean else cepstra
+
+
+def mfcc_blocks(source: Source, options: KaldiOptions) -> Iterator[Floats]:
+    """Consecutive rows. Only `subtract_mean` needs all of them at once."""
+    return iter([compute_mfcc(source, options)]) if options.subtract_mean else _cepstra(source, options)
+
+
+def _cepstra(source: Source, options: KaldiOptions) -> Iterator[Floats]:
     analyser = _analyser(options, round(options.sample_frequency or source.sample_rate))
     frame, hop = analyser.frame, analyser.hop
     blocks = source.channel(0 if options.channel == -1 else options.channel).mono_blocks(analyser.rate)
-    parts, held, rng = [], np.empty(0, np.float32), np.random.default_rng(0) if options.dither else None
+    frames, held, rng = 0, np.empty(0, np.float32), np.random.default_rng(0) if options.dither else None
     for block in blocks if options.snip_edges else _mirrored(blocks, frame, hop):
         if rng:
             block = block + rng.standard_normal(len(block), np.float32) * np.float32(options.dither / _FULL_SCALE)
         held = np.concatenate((held, block)) if len(held) else np.require(block, requirements=["C", "W"])
         while count := min(frame_count(len(held), frame, hop), _FRAMES_AT_ONCE):
-            parts.append(analyser(held, count))
-            held = held[count * hop :]
-    if not parts:
+            yield analyser(held, count)
+            frames, held = frames + count, held[count * hop :]
+    if not frames:
         raise AudioError(f"{source.name}: shorter than one frame")
-    cepstra = np.concatenate(parts)
-    return cepstra - cepstra.mean(axis=0, dtype=np.float64).astype(np.float32) if options.subtract_mean else cepstra
 
 
 class _Analyser:

@@ -32,7 +32,10 @@ def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """Yield a new folder, hidden below `parent`. Those that killed runs left there are removed."""
+    """Yield a new folder, hidden below `parent`. Those that killed runs left there are removed.
+
+    Its own parent is removed with it, and so can hold working files.
+    """
     parent.mkdir(parents=True, exist_ok=True)
     prefix = f"{SCRATCH_PREFIX}{zlib.crc32(platform.node().encode()):08x}-"  # another machine's locks cannot be seen
     with ExitStack() as held:

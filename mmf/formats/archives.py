@@ -14,6 +14,7 @@ from mmf.errors import DataError, naming
 from mmf.files.storage import PathLike, atomic_file
 from mmf.formats.htk import read_htk
 from mmf.formats.kaldi import check_key, locate, read_table, write_table
+from mmf.formats.long_matrices import LongMatrix
 from mmf.formats.matrices import BINARY, encode_matrix, open_binary, read_matrix
 from mmf.formats.utterance import Utterance, as_id, split_offset
 from mmf.units import Floats
@@ -46,7 +47,7 @@ def read_features(source: PathLike, allow_pipes: bool = False) -> Iterator[tuple
 
 def write_features(
     path: PathLike,
-    matrices: Mapping[str, ArrayLike] | Iterable[tuple[str, ArrayLike]],
+    matrices: Mapping[str, ArrayLike] | Iterable[tuple[str, ArrayLike | LongMatrix]],
     *,
     compress: bool = False,
     listed_as: Path | None = None,
@@ -68,7 +69,10 @@ def write_features(
                         raise DataError("the id appears twice")
                     file.write(f"{key} ".encode())
                     places[key] = f"{name}:{file.tell()}"
-                    file.write(encode_matrix(matrix, compress))
+                    if isinstance(matrix, LongMatrix):
+                        matrix.write(file, compress)
+                    else:
+                        file.write(encode_matrix(matrix, compress))
         listing.unlink(missing_ok=True)  # its offsets must never meet the new archive
     write_table(listing, places)
 

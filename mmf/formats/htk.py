@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmf.errors import DataError, naming
-from mmf.files.storage import PathLike, write_file
+from mmf.files.storage import PathLike, atomic_file
+from mmf.formats.long_matrices import LongMatrix
 from mmf.formats.matrices import as_matrix, open_binary
 from mmf.units import Floats, Seconds
 
@@ -18,16 +19,19 @@ _FLOAT_KINDS = (1, 2, 3, 4, 6, 7, 8, 9, 11)  # not waveforms, integer reflection
 _MOST_COLUMNS = 8191
 
 
-def write_htk(path: PathLike, matrix: ArrayLike, period: Seconds = 0.01, kind: int = USER) -> None:
+def write_htk(path: PathLike, matrix: ArrayLike | LongMatrix, period: Seconds = 0.01, kind: int = USER) -> None:
     """Write (frames, columns) as big-endian floats."""
     with naming(path):
-        values = as_matrix(matrix)
+        values = matrix if isinstance(matrix, LongMatrix) else as_matrix(matrix)
         if not 0 < values.shape[1] <= _MOST_COLUMNS:
             raise DataError(f"an HTK file holds 1 to {_MOST_COLUMNS} columns, not {values.shape[1]}")
         if not 0 < period < 200 or not 0 < kind < 1 << 16 or kind & (_COMPRESSED | _CHECKSUMMED):
             raise DataError("the period must be in seconds, and the kind without compression or a checksum")
     header = struct.pack(f">{_HEADER}", len(values), round(period * 1e7), 4 * values.shape[1], kind)
-    write_file(Path(path), header + values.astype(">f4").tobytes())
+    with atomic_file(Path(path)) as scratch, scratch.open("wb") as file:
+        file.write(header)
+        for block in values.blocks() if isinstance(values, LongMatrix) else [values]:
+            file.write(block.astype(">f4").tobytes())
 
 
 def read_htk(path: PathLike) -> Floats:

@@ -24,7 +24,8 @@ _VECTORS, _INTEGERS = "a vector (such as an x-vector or VAD)", "a vector of inte
 _OTHER_KINDS = {BINARY + b"FV ": _VECTORS, BINARY + b"DV ": _VECTORS, BINARY + b"\4": _INTEGERS, b"RIFF": "audio"}
 _MOST_COMPRESSED_COLUMNS = 1 << 16
 # A compressed column's byte runs linearly through its least value, its quartiles and its greatest.
-_QUARTILE_WEIGHTS = np.array([np.interp(range(256), (0, 64, 192, 255), row) for row in np.eye(4)], np.float32)
+QUARTILE_CODES = (0, 64, 192, 255)
+_QUARTILE_WEIGHTS = np.array([np.interp(range(256), QUARTILE_CODES, row) for row in np.eye(4)], np.float32)
 
 
 @contextmanager
@@ -52,7 +53,11 @@ def encode_matrix(matrix: ArrayLike, compress: bool = False) -> bytes:
     if compress and values.size:
         return _compressed(values)
     rows, columns = values.shape if values.size else (0, 0)  # Kaldi has only one empty shape
-    return BINARY + b"FM " + struct.pack("<bibi", 4, rows, 4, columns) + values.astype("<f4", copy=False).tobytes()
+    return plain_header(rows, columns) + values.astype("<f4", copy=False).tobytes()
+
+
+def plain_header(rows: int, columns: int) -> bytes:
+    return BINARY + b"FM " + struct.pack("<bibi", 4, rows, 4, columns)
 
 
 def read_matrix(file: BinaryIO, size: int) -> Floats:

@@ -1,6 +1,6 @@
 """What the recognizer sees and what it makes of it, with one row for every frame of the audio."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,13 +27,21 @@ def model_features(
     audio: AudioInput, sample_rate: Hertz | None = None, database: "Database | NoiseDatabase | None" = None
 ) -> Floats:
     """(frames, 39) cepstra, deltas and accelerations, relative to the speech's level so that gain does not matter."""
-    settings, preprocessing = (database.features, database.preprocessing) if database else (FeatureSettings(), None)
-    return _by_piece(open_audio(audio, sample_rate), settings, partial(_features, settings, preprocessing))
+    return np.concatenate(list(feature_blocks(database, open_audio(audio, sample_rate))))
 
 
 def state_log_likelihoods(recognizer: "Recognizer", audio: AudioInput, sample_rate: Hertz | None = None) -> Floats:
     """(frames, states), as the decoder gets them. Frames that it is not given count as certain silence."""
-    return _by_piece(open_audio(audio, sample_rate), recognizer.database.features, partial(_scores, recognizer))
+    return np.concatenate(list(log_likelihood_blocks(recognizer, open_audio(audio, sample_rate))))
+
+
+def feature_blocks(database: "Database | NoiseDatabase | None", source: Source) -> Iterator[Floats]:
+    settings, preprocessing = (database.features, database.preprocessing) if database else (FeatureSettings(), None)
+    return _by_piece(source, settings, partial(_features, settings, preprocessing))
+
+
+def log_likelihood_blocks(recognizer: "Recognizer", source: Source) -> Iterator[Floats]:
+    return _by_piece(source, recognizer.database.features, partial(_scores, recognizer))
 
 
 def state_names(topology: "Topology") -> list[str]:
@@ -42,17 +50,17 @@ def state_names(topology: "Topology") -> list[str]:
     return [f"{word}_{number + 1}" for word, states in models for number in range(len(states))]
 
 
-def _by_piece(source: Source, settings: FeatureSettings, rows_of: Callable[[Samples, Hertz], Floats]) -> Floats:
+def _by_piece(
+    source: Source, settings: FeatureSettings, rows_of: Callable[[Samples, Hertz], Floats]
+) -> Iterator[Floats]:
     """Long audio is cut at pauses, as for recognition. The frames across a cut repeat the one before it."""
-    parts: list[Floats] = []
-    done = 0
+    rows, done = None, 0
     for start, samples in split_at_pauses(at_least_shortest(source), source.sample_rate):
-        if parts:
-            parts.append(np.repeat(parts[-1][-1:], round(start / settings.hop_seconds) - done, axis=0))
-            done += len(parts[-1])
-        parts.append(rows_of(samples, source.sample_rate))
-        done += len(parts[-1])
-    return np.concatenate(parts)
+        if rows is not None:
+            yield np.repeat(rows[-1:], missing := round(start / settings.hop_seconds) - done, axis=0)
+            done += missing
+        yield (rows := rows_of(samples, source.sample_rate))
+        done += len(rows)
 
 
 def _features(settings: FeatureSettings, preprocessing: str | None, samples: Samples, sample_rate: Hertz) -> Floats:

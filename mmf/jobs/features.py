@@ -8,28 +8,29 @@ from typing import NamedTuple, TypeAlias
 
 from mmf.audio import Source
 from mmf.errors import DataError, SettingError, check_choice
-from mmf.features.kaldi import KaldiOptions, compute_mfcc
+from mmf.features.kaldi import KaldiOptions, mfcc_blocks
 from mmf.files.output import new_folder
 from mmf.files.storage import write_file
 from mmf.formats.archives import FEATS_SCP, HTK_SUFFIXES, read_features, write_features
 from mmf.formats.htk import write_htk
 from mmf.formats.kaldi import check_key, is_kaldi, write_table
 from mmf.formats.kaldi_config import read_mfcc_config
+from mmf.formats.long_matrices import LongMatrix, gather
 from mmf.formats.outputs import output_path
 from mmf.formats.utterance import Utterance
-from mmf.integrations.export import model_features, state_log_likelihoods, state_names
+from mmf.integrations.export import feature_blocks, log_likelihood_blocks, state_names
 from mmf.jobs.batch import Batch
 from mmf.jobs.shared import FrontEndSettings, Shared
 from mmf.recognition.recognizer import Recognizer
 from mmf.units import Floats, Hertz, Seconds
 
-Matrices: TypeAlias = Iterator[tuple[str, Floats]]
+Matrices: TypeAlias = Iterator[tuple[str, Floats | LongMatrix]]
 
 _STORED_PERIOD: Seconds = 0.01
 
 
 class _Extractor(NamedTuple):
-    compute: Callable[[Source], Floats]
+    compute: Callable[[Source], Iterator[Floats]]
     period: Seconds
     columns: list[str] | None = None
     one_rate: bool = False  # its features follow the audio's rate, so that two rates do not compare
@@ -52,14 +53,14 @@ class ExportSettings:
     def load(self) -> _Extractor:
         if self.config or self.kind == "kaldi-mfcc":
             options = read_mfcc_config(self.config) if self.config else KaldiOptions()
-            compute = partial(compute_mfcc, options=options)
+            compute = partial(mfcc_blocks, options=options)
             return _Extractor(compute, options.frame_shift / 1000, one_rate=not options.sample_frequency)
         if self.kind == "log-likelihoods":
             recognizer = Recognizer.load(self.db, self.method)
             names, features = state_names(recognizer.database.multi_style.topology), recognizer.database.features
-            return _Extractor(partial(state_log_likelihoods, recognizer), features.hop_seconds, names)
+            return _Extractor(partial(log_likelihood_blocks, recognizer), features.hop_seconds, names)
         database = FrontEndSettings(self.db, "detector").load().database
-        return _Extractor(partial(model_features, database=database), database.features.hop_seconds)
+        return _Extractor(partial(feature_blocks, database), database.features.hop_seconds)
 
 
 def export_features(batch: Batch, settings: ExportSettings, out: Path) -> dict[str, int]:
@@ -73,7 +74,9 @@ def export_features(batch: Batch, settings: ExportSettings, out: Path) -> dict[s
             frames = _write(scratch, out.resolve(), matrices, settings.form, _STORED_PERIOD)
         else:
             extractor = Shared(settings)
-            frames = _write(scratch, out.resolve(), _computed(batch, extractor), settings.form, extractor.get().period)
+            frames = _write(
+                scratch, out.resolve(), _computed(batch, extractor, scratch), settings.form, extractor.get().period
+            )
             if columns := extractor.get().columns:
                 write_file(scratch / "states.txt", "".join(f"{name} {index}\n" for index, name in enumerate(columns)))
         if not frames:
@@ -81,20 +84,25 @@ def export_features(batch: Batch, settings: ExportSettings, out: Path) -> dict[s
     return frames
 
 
-def _computed(batch: Batch, extractor: Shared[_Extractor]) -> Matrices:
+def _computed(batch: Batch, extractor: Shared[_Extractor], scratch: Path) -> Matrices:
     batch.utterances.sort(key=lambda each: each.id)  # Kaldi's programs read a sorted archive in one pass
     rates = set()
-    for utterance, (matrix, rate) in batch.map(partial(_compute_one, extractor), "Analysing"):
+    (waiting := scratch.parent / "long").mkdir()  # it goes when the scratch folder does
+    for utterance, (matrix, rate) in batch.map(partial(_compute_one, extractor, waiting), "Analysing"):
         rates.add(rate)
         if len(rates) > 1 and extractor.get().one_rate:
             raise SettingError(f"{utterance.path}: the rates differ: put a --sample-frequency in a --config file")
         yield utterance.id, matrix
+        if isinstance(matrix, LongMatrix):
+            matrix.path.unlink()
 
 
-def _compute_one(extractor: Shared[_Extractor], utterance: Utterance) -> tuple[Floats, Hertz]:
+def _compute_one(
+    extractor: Shared[_Extractor], waiting: Path, utterance: Utterance
+) -> tuple[Floats | LongMatrix, Hertz]:
     check_key(utterance.id)
     source = utterance.open()
-    return extractor.get().compute(source), source.sample_rate
+    return gather(extractor.get().compute(source), waiting), source.sample_rate
 
 
 def _holds_features(path: Path) -> bool:
