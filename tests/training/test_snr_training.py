@@ -65,8 +65,9 @@ def test_the_exported_network_computes_what_was_trained(synthetic, talk):
     network = export_estimator(model).network
     for frames in (4, 180):
         inputs = network_inputs(band_powers(synthetic.with_white_noise(talk, 5), RATE)[None, :frames, :BANDS])
-        judged, (figures, top_share) = model(*map(torch.from_numpy, inputs)), network(*inputs)
+        judged, (figures, top_share, shares) = model(*map(torch.from_numpy, inputs)), network(*inputs)
         np.testing.assert_allclose(figures, torch.cat(judged[2:], 1), atol=1e-4)
+        np.testing.assert_allclose(shares, judged.logits.sigmoid(), atol=1e-4)
         np.testing.assert_allclose(top_share, judged.logits[:, -1, 0].sigmoid(), atol=1e-4)
 
 

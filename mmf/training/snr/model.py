@@ -77,15 +77,16 @@ class SnrNetwork(nn.Module):
 
 
 class SnrReading(nn.Module):
-    """What `NetworkEstimator` reads of a judgement: five figures, and the top band's speech share at each step."""
+    """What `NetworkEstimator` reads of a judgement: five figures, the top band's speech shares, and every cell's."""
 
     def __init__(self, network: SnrNetwork) -> None:
         super().__init__()
         self.network = network
 
-    def forward(self, powers: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, powers: Tensor, quantiles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         judged = self.network(powers, quantiles)
-        return torch.cat(judged[2:], 1), judged.logits.sigmoid()[0, -1]
+        shares = judged.logits.sigmoid()
+        return torch.cat(judged[2:], 1), shares[0, -1], shares
 
 
 def decibels(ratio: Tensor) -> Tensor:
