@@ -8,10 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from mmf.audio.level import active_level, rms_level
-from mmf.audio.source import AudioInput, open_audio
-from mmf.audio.telephone import FILTER_REACH, through_channel
+from mmf.audio.level import active_level_of_parts, level_of_parts, peak_of, rms_level
+from mmf.audio.source import AudioArray, AudioInput, Source, open_audio
+from mmf.audio.telephone import FILTER_REACH, filtered_parts, through_channel
 from mmf.errors import AudioError, SettingError
+from mmf.runtime.compiled import compiled
 from mmf.units import Decibels, Hertz, Samples, amplitude
 
 _FULL_SCALE = 32767 / 32768
@@ -32,8 +33,9 @@ class Speech:
 
     @classmethod
     def prepare(cls, samples: Samples, sample_rate: Hertz, channel: str = "none", name: str = "speech") -> Self:
-        heard, weighted = _heard_and_weighted(samples, sample_rate, channel, name)
-        return cls(heard, active_level(weighted, sample_rate))
+        heard = through_channel(samples, sample_rate, channel)
+        weighted = [heard] if channel == "g712" else filtered_parts(samples, sample_rate, "g712")
+        return cls(heard, _check_audible(active_level_of_parts(weighted, sample_rate), name))
 
 
 @dataclass(frozen=True)
@@ -50,27 +52,18 @@ class Noise:
         heard, weighted = _heard_and_weighted(samples, sample_rate, channel, name)
         return cls(heard, weighted, rms_level(weighted), sample_rate)
 
-    @classmethod
-    def prepare_part(
-        cls, samples: Samples, length: int, sample_rate: Hertz, channel: str, name: str, rng: np.random.Generator
-    ) -> Self:
-        """For one mixture, which should not pay for filtering the whole of a long recording."""
-        margin = round(FILTER_REACH * sample_rate)
-        if len(samples) <= length + 2 * margin or (usual := rms_level(samples[::_ROUGH_STRIDE])) < _SILENT:
-            return cls.prepare(samples, sample_rate, channel, name)
-        first, _ = _audible_stretch(samples, length + 2 * margin, usual, rng)
-        part = _heard_and_weighted(samples[first : first + length + 2 * margin], sample_rate, channel, name)
-        heard, weighted = (each[margin:-margin] for each in part)
-        return cls(heard, weighted, rms_level(weighted), sample_rate)
-
     def segment(self, length: int, rng: np.random.Generator) -> tuple[Samples, Decibels]:
         """A random stretch and its G.712 level. A short recording is looped with a cross-fade."""
-        heard, weighted = self.samples, self.weighted
-        if len(heard) < length:
-            fade = min(round(_CROSS_FADE_SECONDS * self.sample_rate), len(heard) // 4)
-            heard, weighted = (_loop(part, length + len(part), fade) for part in (heard, weighted))
-        first, level = _audible_stretch(weighted, length, self.level, rng)
-        return heard[first : first + length], level
+        parts, level = self._draw(length, rng)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts), level
+
+    def _draw(self, length: int, rng: np.random.Generator) -> tuple[list[Samples], Decibels]:
+        heard, weighted, starts = self.samples, self.weighted, len(self.samples) - length + 1
+        if starts < 1:
+            fade, starts = min(round(_CROSS_FADE_SECONDS * self.sample_rate), len(heard) // 4), len(heard) + 1
+            heard, weighted = _period(heard, fade), _period(weighted, fade)
+        first, level = _audible_stretch(weighted, starts, length, self.level, rng)
+        return _looped(heard, first, length), level
 
 
 @dataclass(frozen=True)
@@ -118,31 +111,75 @@ def mix(
     Each input is a path or an array; `noise_rate` defaults to the speech's rate.
     `channel` filters the output: "none", "g712" or "mirs".
     """
+    check_snr(snr_db)
     voice = open_audio(speech, sample_rate)
-    rate = voice.sample_rate
+    rate, rng = voice.sample_rate, np.random.default_rng(seed)
     background = open_audio(noise, noise_rate or rate)
-    prepared, rng = Speech.prepare(voice.mono(), rate, channel, voice.name), np.random.default_rng(seed)
-    part = Noise.prepare_part(background.mono(rate), len(prepared.samples), rate, channel, background.name, rng)
-    return add_noise(prepared, part, snr_db, rng).samples
+    prepared = Speech.prepare(voice.mono(), rate, channel, voice.name)
+    parts, level = _one_stretch(background, len(prepared.samples), rate, channel, rng)
+    # Added in place, since an hour's copies would be most of the memory.
+    mixed, gain, done = prepared.samples, np.float32(amplitude(prepared.level - snr_db - level)), 0
+    for part in parts:
+        _add(mixed[done : (done := done + len(part))], np.ascontiguousarray(part), gain)
+    if (peak := peak_of(mixed)) > _FULL_SCALE:
+        mixed *= np.float32(_FULL_SCALE / peak)
+    return mixed
+
+
+def _one_stretch(
+    noise: Source, length: int, rate: Hertz, channel: str, rng: np.random.Generator
+) -> tuple[list[Samples], Decibels]:
+    """As `Noise` draws it, but one mixture should not pay for copying and filtering the whole of a long recording."""
+    if isinstance(noise, AudioArray) and (noise.channels, noise.sample_rate) == (1, rate):
+        samples = noise.samples[:, 0]
+    else:
+        samples = noise.mono(rate)
+    needed = length + 2 * (margin := round(FILTER_REACH * rate))
+    if len(samples) <= needed or (usual := rms_level(samples[::_ROUGH_STRIDE])) < _SILENT:
+        return Noise.prepare(samples, rate, channel, noise.name)._draw(length, rng)
+    first, _ = _audible_stretch(samples, len(samples) - needed + 1, needed, usual, rng)
+    heard, weighted = _heard_and_weighted(samples[first : first + needed], rate, channel, noise.name)
+    return [heard[margin:-margin]], level_of_parts([weighted[margin:-margin]])
+
+
+@compiled()
+def _add(total: Samples, part: Samples, gain: np.float32) -> None:
+    for index in range(len(total)):
+        total[index] += gain * part[index]
 
 
 def _heard_and_weighted(samples: Samples, sample_rate: Hertz, channel: str, name: str) -> tuple[Samples, Samples]:
-    if len(samples) == 0 or rms_level(weighted := through_channel(samples, sample_rate, "g712")) < _SILENT:
-        raise AudioError(f"{name}: is digital silence, so no SNR can be set")
+    weighted = through_channel(samples, sample_rate, "g712")
+    _check_audible(level_of_parts([weighted]), name)
     return weighted if channel == "g712" else through_channel(samples, sample_rate, channel), weighted
 
 
-def _audible_stretch(samples: Samples, length: int, usual: Decibels, rng: np.random.Generator) -> tuple[int, Decibels]:
+def _check_audible(level: Decibels, name: str) -> Decibels:
+    if level < _SILENT:
+        raise AudioError(f"{name}: is digital silence, so no SNR can be set")
+    return level
+
+
+def _audible_stretch(
+    samples: Samples, starts: int, length: int, usual: Decibels, rng: np.random.Generator
+) -> tuple[int, Decibels]:
     """Its start and its level."""
     for _ in range(_SEGMENT_DRAWS):
-        first = int(rng.integers(len(samples) - length + 1))
-        if (level := rms_level(samples[first : first + length])) > usual - _GAP:
+        first = int(rng.integers(starts))
+        if (level := level_of_parts(_looped(samples, first, length))) > usual - _GAP:
             return first, level
     raise AudioError("the noise recording is almost all silence")
 
 
-def _loop(samples: Samples, length: int, fade: int) -> Samples:
+def _period(samples: Samples, fade: int) -> Samples:
+    """The recording with its end faded into its start."""
     period = samples[: len(samples) - fade].copy()
     angle = np.linspace(0, np.pi / 2, fade, dtype=np.float32)
     period[:fade] = period[:fade] * np.sin(angle) + samples[len(period) :] * np.cos(angle)
-    return np.resize(period, length)
+    return period
+
+
+def _looped(period: Samples, first: int, length: int) -> list[Samples]:
+    """Views that join to `length` samples from `first` on."""
+    first %= len(period)
+    return [period[max(first - start, 0) : first + length - start] for start in range(0, first + length, len(period))]

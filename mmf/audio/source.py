@@ -71,21 +71,25 @@ class Source(ABC):
 
     def read(self) -> Samples:
         """All of it, as (samples, channels)."""
-        return self._joined(self.blocks(), self._frames * self.channels)
+        return self._joined(self.blocks(), self._frames, (self.channels,))
 
     def mono(self, sample_rate: Hertz | None = None) -> Samples:
-        return self._joined(
-            self.mono_blocks(sample_rate), self._frames * (sample_rate or self.sample_rate) / self.sample_rate
-        )
+        expected = math.ceil(self._frames * (sample_rate or self.sample_rate) / self.sample_rate)
+        return self._joined(self.mono_blocks(sample_rate), expected, ())
 
-    def _joined(self, blocks: Iterator[Samples], expected: float) -> Samples:
-        held: list[Samples] = []
-        values = 0
-        while max(expected, values) <= _MOST_HELD_VALUES:
+    def _joined(self, blocks: Iterator[Samples], expected: int, width: tuple[int, ...]) -> Samples:
+        """Blocks of a known total go straight into the result, so that they are never held beside it."""
+        most = _MOST_HELD_VALUES // math.prod(width)
+        whole, done = np.empty((expected if expected <= most else 0, *width), np.float32), 0
+        more: list[Samples] = []
+        while max(expected, done) <= most:
             if (block := next(blocks, None)) is None:
-                return np.concatenate(held)
-            held.append(block)
-            values += block.size
+                return np.concatenate([whole[: done - sum(map(len, more))], *more]) if more else whole[:done]
+            if more or done + len(block) > len(whole):
+                more.append(block)
+            else:
+                whole[done : done + len(block)] = block
+            done += len(block)
         raise AudioError(f"{self.name}: too long to hold whole (the limit is {_MOST_HELD_VALUES:,} samples): cut it up")
 
 

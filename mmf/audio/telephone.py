@@ -1,9 +1,9 @@
 """Aurora's two telephone channels, G.712 and MIRS, at any sample rate."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mmf.errors import check_choice
 from mmf.units import Floats, Hertz, Samples, Seconds
@@ -20,6 +20,7 @@ _RESPONSES = np.array([
 ])  # fmt: skip
 FILTER_REACH: Seconds = 0.032  # on each side of a sample
 _BLOCK_REACHES = 8
+_PART_SAMPLES, _SIMD_ROWS = 1 << 16, 8
 
 
 def channel_gain(channel: str, frequencies: Floats) -> Floats:
@@ -35,17 +36,30 @@ def through_channel(samples: Samples, sample_rate: Hertz, channel: str) -> Sampl
     """Filter mono samples, with no delay and no change of length. A DC offset does not pass."""
     if channel == "none":
         return samples
+    filtered, done = np.empty(len(samples), np.float32), 0
+    for part in filtered_parts(samples, sample_rate, channel):
+        filtered[done : (done := done + len(part))] = part
+    return filtered
+
+
+def filtered_parts(samples: Samples, sample_rate: Hertz, channel: str) -> Iterator[Samples]:
+    """Yield `through_channel`'s result in parts that stay in the cache."""
     import scipy.fft  # overlap-save is written out, since importing scipy.signal takes longer than filtering an hour
 
     response = _response(channel, sample_rate)
-    reach = 2 * (len(response) - 1) // _BLOCK_REACHES
-    step = (_BLOCK_REACHES - 2) * reach
-    padded = np.zeros(-(-len(samples) // step) * step + 2 * reach, np.float32)
-    offset = np.float32(samples.mean(dtype=np.float64)) if len(samples) else 0  # it would be a step at each end
-    np.subtract(samples, offset, padded[reach : reach + len(samples)])
-    spectra = scipy.fft.rfft(sliding_window_view(padded, step + 2 * reach)[::step])
-    spectra *= response
-    return scipy.fft.irfft(spectra)[:, reach:-reach].ravel()[: len(samples)]
+    size = 2 * (len(response) - 1)
+    reach = size // _BLOCK_REACHES
+    step = size - 2 * reach
+    length = step * max(_PART_SAMPLES // size, _SIMD_ROWS)
+    offset = np.float32(samples.mean(dtype=np.float64) if len(samples) else 0)  # it would be a step at each end
+    for first in range(0, len(samples), length):
+        count, before = min(length, len(samples) - first), min(first, reach)
+        around, rows = samples[first - before : first + count + reach], -(-count // step)
+        padded = np.zeros(rows * step + 2 * reach, np.float32)
+        np.subtract(around, offset, padded[reach - before :][: len(around)])
+        spectra = scipy.fft.rfft(np.ndarray((rows, size), np.float32, padded, strides=(4 * step, 4)))
+        spectra *= response
+        yield scipy.fft.irfft(spectra, overwrite_x=True)[:, reach:-reach].ravel()[:count]
 
 
 @cache
@@ -61,4 +75,4 @@ def _response(channel: str, sample_rate: Hertz) -> np.ndarray:
     errors = channel_gain(channel, points) * (points > 0) - cosines @ taps
     taps += window * (np.linalg.solve(cosines * window @ cosines.T, errors) @ cosines)
     size = _BLOCK_REACHES << (half - 1).bit_length()
-    return np.fft.rfft(np.roll(np.pad(taps, (0, size - len(taps))), -half)).real.astype(np.float32)
+    return np.fft.rfft(np.roll(np.pad(taps, (0, size - len(taps))), -half)).real.astype(np.complex64)

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy.signal import lfilter
 
 import mmf
 from mmf.audio import AudioArray, AudioFile, Noise, Speech, active_level, add_noise, open_audio, through_channel
+from mmf.audio.level import active_level_of_parts
 from mmf.audio.metering import MeteredSource
 from mmf.audio.pieces import split_at_pauses, split_evenly
 from mmf.errors import AudioError, SettingError
@@ -187,3 +189,19 @@ def test_clipping_is_measured_at_any_gain(limit, gain, expected):
     source = MeteredSource(AudioArray(gain * np.random.default_rng(0).standard_normal(80000).clip(-limit, limit), 8000))
     source.mono()
     assert (source.seconds, source.clipped_fraction) == pytest.approx((10, expected), abs=0.003)
+
+
+def test_a_long_mixture_needs_little_more_memory_than_itself(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.tile(np.pad(tone(), 4000), 600), 8000)
+    noise = np.random.default_rng(0).standard_normal(40000)
+    mmf.mix(tone(), noise, 5, 8000)
+    tracemalloc.start()
+    size = mmf.mix(tmp_path / "a.wav", noise, 5).nbytes
+    _, most = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert most < 1.5 * size
+
+
+def test_the_active_level_does_not_depend_on_the_parts():
+    samples = np.tile(np.pad(tone(seconds=0.4), 3000), 5)[:-3100]
+    assert active_level_of_parts(np.array_split(samples, 23), 8000) == pytest.approx(p56(samples, 8000), abs=0.01)
