@@ -126,7 +126,7 @@ class FrontEnd:
                 observer.add(rest)
 
         blocks = observed()
-        snr = self.estimator and self.estimator.estimate(blocks, rate)
+        snr = self.estimator.estimate(blocks, rate) if self.estimator else None
         deque(blocks, maxlen=0)
         return self._environment(observer.observation(), snr)
 

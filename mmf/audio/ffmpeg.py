@@ -70,7 +70,7 @@ class Ffmpeg:
         file = self._extent.file
         named = isinstance(file, str) and self._extent.whole and file.isprintable()
         try:
-            return av.open(f"file:{file}" if named else self._extent.open(), container_options=self._options)
+            return av.open(f"file:{file!s}" if named else self._extent.open(), container_options=self._options)
         except av.FFmpegError as error:
             raise ValueError(error.strerror) from error
 

@@ -175,7 +175,8 @@ class AudioFile(Source):
         if self._kept is not None:
             yield from self._kept
             return
-        kept, values = [], 0
+        kept: list[Samples] = []
+        values = 0
         for block in self._decoded():
             values += block.size
             kept = [*kept, block] if values <= self._room else []
