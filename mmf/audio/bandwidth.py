@@ -1,5 +1,6 @@
 """How high a recording's sound really reaches, whatever its sample rate."""
 
+import math
 from collections.abc import Iterator
 from functools import cache
 
@@ -21,7 +22,7 @@ class BandwidthSource(MeteredSource):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self._size = 1 << int(np.ceil(np.log2(source.sample_rate / _SPACING_HZ)))
+        self._size = 1 << math.ceil(math.log2(source.sample_rate / _SPACING_HZ))
         self._spectrum = np.zeros(self._size // 2 + 1)
 
     @property
@@ -30,10 +31,10 @@ class BandwidthSource(MeteredSource):
         spacing = self.sample_rate / self._size
         lowest = round(_RUMBLE_HZ / spacing)
         power = self._spectrum[lowest:]
-        if not (peak := power.max()) > 0:
+        if not (peak := float(power.max())) > 0:
             return 0
         threshold = min(_ALWAYS * peak, max(_NEVER * peak, _OVER_FLOOR * power[:-1].min()))
-        top = (lowest + np.flatnonzero(power > threshold)[-1]) * spacing
+        top = (lowest + int((power > threshold).nonzero()[0][-1])) * spacing
         return min(int(round(top, -2)), self.sample_rate // 2)
 
     def _blocks(self) -> Iterator[Samples]:

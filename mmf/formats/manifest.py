@@ -159,4 +159,11 @@ def manifest_row(each: Utterance, folder: Path) -> dict[str, Any]:
 
 
 def relative_path(utterance: Utterance, folder: Path) -> str:
-    return Path(os.path.relpath(Path(utterance.path).resolve(), folder.resolve())).as_posix()
+    parent, name = os.path.split(utterance.path)
+    return _way(os.getcwd(), parent, folder) + name  # noqa: PTH109 (a Path for each row would cost more)
+
+
+@lru_cache(maxsize=256)
+def _way(working_folder: str, target: str, origin: Path) -> str:
+    way = Path(os.path.relpath(Path(working_folder, target).resolve(), origin.resolve())).as_posix()
+    return "" if way == "." else f"{way}/"

@@ -1,7 +1,7 @@
 """The name of an utterance's file in an output folder."""
 
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mmf.errors import DataError
 from mmf.formats.utterance import Utterance
@@ -14,13 +14,14 @@ def output_path(folder: Path, utterance: Utterance, suffix: str = ".wav") -> Pat
 
 
 def _name(utterance: Utterance, suffix: str) -> str:
-    relative = PurePosixPath(utterance.id + suffix)
-    if relative.is_absolute() or ".." in relative.parts or "\\" in utterance.id or "\0" in utterance.id:
+    name = utterance.id + suffix
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if name.startswith("/") or ".." in parts or "\\" in name or "\0" in name:
         raise DataError(f"{utterance.path}: its id {utterance.id!r} would lead out of the output: give it another")
-    longest = max(len(part.encode(errors="replace")) for part in relative.parts)
+    longest = max(len(part.encode(errors="replace")) for part in parts)
     if longest > _LONGEST_NAME_BYTES or len(utterance.id.encode(errors="replace")) > _LONGEST_ID_BYTES:
         raise DataError(f"{utterance.path}: its id is too long for a file's name: give it another")
-    return str(relative)
+    return "/".join(parts)
 
 
 def output_names(utterances: Iterable[Utterance], suffix: str = ".wav") -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from mmf.formats.tables import to_jsonl
+from mmf.formats.tables import rounded, to_jsonl
 from mmf.formats.utterance import Utterance
 from mmf.recognition.recognizer import Result
 
@@ -11,14 +11,6 @@ if TYPE_CHECKING:
     from mmf.recognition.live import LiveResult
 
 _STREAM_ID = "stdin"
-
-
-def rounded(values: dict[str, Any]) -> dict[str, Any]:
-    """Decibels to a hundredth, and the rest to what a reader can use."""
-    return {
-        name: round(value, 2 if name.endswith("_db") else 4) if isinstance(value, float) else value
-        for name, value in values.items()
-    }
 
 
 def _text(utterance: Utterance, result: Result) -> str:

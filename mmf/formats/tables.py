@@ -28,6 +28,14 @@ def restore_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
+def rounded(values: dict[str, Any]) -> dict[str, Any]:
+    """Decibels to a hundredth, and the rest to what a reader can use."""
+    return {
+        name: round(value, 2 if name.endswith("_db") else 4) if isinstance(value, float) else value
+        for name, value in values.items()
+    }
+
+
 def csv_line(cells: Iterable[Any], delimiter: str = ",") -> str:
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter).writerow(map(protect_cell, cells))

@@ -6,16 +6,19 @@ import wave
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mmf.audio import Source, write_wav
-from mmf.database import Condition
 from mmf.errors import DataError
 from mmf.formats.kaldi import TABLES, WAV_SCP, check_key, is_kaldi, read_table, write_directory, write_table
 from mmf.formats.outputs import output_path
 from mmf.formats.utterance import Utterance, as_id
 from mmf.units import Samples, Seconds
+
+if TYPE_CHECKING:
+    from mmf.database import Condition
 
 MULTI_STYLE = "multi-style"
 AUDIO_FOLDER = "wav"
@@ -31,7 +34,7 @@ _NOT_A_FILE_NAME = re.compile(r"([|\s\]]|:\d+)$")  # Kaldi sees a command, a ran
 Tables = Mapping[str, Mapping[str, str]]
 
 
-def model_name(condition: Condition | None) -> str:
+def model_name(condition: "Condition | None") -> str:
     """The name of a model's data directory, the same for training and decoding."""
     return re.sub(r"[\s/\\]", "_", str(condition)) if condition else MULTI_STYLE
 
@@ -49,13 +52,14 @@ def make_readable(utterance: Utterance, source: Source, folder: Path) -> Utteran
 
 
 def write_readable_copy(utterance: Utterance, source: Source, folder: Path) -> Utterance:
+    path, peak = output_path(folder / AUDIO_FOLDER, utterance), 0.0
+
     def measured() -> Iterator[Samples]:
         nonlocal peak
         for block in source.mono_blocks():
             peak = max(peak, float(np.abs(block).max(initial=0)))
             yield block
 
-    path, peak = output_path(folder / AUDIO_FOLDER, utterance), 0.0
     write_wav(path, measured(), source.sample_rate)
     if peak > 1:
         write_wav(path, (block / peak for block in source.mono_blocks()), source.sample_rate)
@@ -131,7 +135,7 @@ def write_valid_directory(
     return notes
 
 
-def check_model_names(conditions: Iterable[Condition]) -> None:
+def check_model_names(conditions: Iterable["Condition"]) -> None:
     names = [model_name(condition).casefold() for condition in conditions]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise DataError(f"two models would share the folder {repeated[0]}: rename a noise")

@@ -13,8 +13,7 @@ from mmf.audio.pieces import split_evenly
 from mmf.errors import SettingError, require
 from mmf.files.output import Output
 from mmf.formats.outputs import output_names, output_path
-from mmf.formats.results import rounded
-from mmf.formats.tables import Row
+from mmf.formats.tables import Row, rounded
 from mmf.formats.utterance import Utterance
 from mmf.frontend import FrontEnd
 from mmf.jobs.batch import Batch

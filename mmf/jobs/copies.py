@@ -39,8 +39,10 @@ def write_copies(
     written: list[Utterance] = []
     with output.adding(lambda scratch: _write_listings(batch, output, scratch, written)) as scratch:
         written += (utterance for utterance, _ in batch.map(partial(task, scratch), description))
-    for name in sorted((names.keys() - output_names(written).keys()) & output.recorded.keys()):
-        _log.warning("%s: is left from an earlier run", out / name)
+    renewed = {each.id for each in written}
+    for name, key in names.items():
+        if key not in renewed and name in output.recorded and (out / name).exists():
+            _log.warning("%s: is left from an earlier run", out / name)
     return [_copy_of(each, out) for each in written]
 
 

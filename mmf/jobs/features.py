@@ -21,7 +21,6 @@ from mmf.formats.utterance import Utterance
 from mmf.integrations.export import feature_blocks, log_likelihood_blocks, state_names
 from mmf.jobs.batch import Batch
 from mmf.jobs.shared import FrontEndSettings, Shared
-from mmf.recognition.recognizer import Recognizer
 from mmf.units import Floats, Hertz, Seconds
 
 Matrices: TypeAlias = Iterator[tuple[str, Floats | LongMatrix]]
@@ -56,6 +55,8 @@ class ExportSettings:
             compute = partial(mfcc_blocks, options=options)
             return _Extractor(compute, options.frame_shift / 1000, one_rate=not options.sample_frequency)
         if self.kind == "log-likelihoods":
+            from mmf.recognition.recognizer import Recognizer  # the other kinds start sooner without it
+
             recognizer = Recognizer.load(self.db, self.method)
             names, features = state_names(recognizer.database.multi_style.topology), recognizer.database.features
             return _Extractor(partial(log_likelihood_blocks, recognizer), features.hop_seconds, names)

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from mmf.audio.bandwidth import BandwidthSource
 from mmf.errors import SettingError, check_choice
 from mmf.files.storage import write_file
-from mmf.formats.results import rounded
 from mmf.formats.subsets import write_subset
-from mmf.formats.tables import Row, csv_line, to_csv
+from mmf.formats.tables import Row, csv_line, rounded, to_csv
 from mmf.formats.utterance import Utterance
 from mmf.integrations.kaldi import read_side_tables
 from mmf.jobs.batch import Batch

@@ -4,9 +4,10 @@ import secrets
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from mmf.frontend import FrontEnd
+if TYPE_CHECKING:
+    from mmf.frontend import FrontEnd
 
 Model = TypeVar("Model", covariant=True)
 
@@ -15,6 +16,8 @@ class Loadable(Protocol[Model]):
     """A frozen dataclass of settings."""
 
     def load(self) -> Model: ...
+
+    def __hash__(self) -> int: ...
 
 
 class Shared(Generic[Model]):
@@ -40,5 +43,7 @@ class FrontEndSettings:
     db: Path | None = None  # None: the bundled database
     snr_estimator: str | None = None
 
-    def load(self) -> FrontEnd:
+    def load(self) -> "FrontEnd":
+        from mmf.frontend import FrontEnd  # most jobs start sooner without it
+
         return FrontEnd.load(self.db, snr_estimator=self.snr_estimator or "default")
