@@ -32,7 +32,8 @@ def pocketsphinx(grammar_path: Path) -> Callable[[bytes], dict]:
     """Its own US English model, with the pronunciations that its dictionary lacks from a file beside the grammar."""
     from pocketsphinx import Decoder
 
-    decoder = Decoder(lm=None, samprate=RATE, loglevel="FATAL")
+    # On development data its lattice pass, which is on by default, makes it slower and loses results.
+    decoder = Decoder(lm=None, samprate=RATE, loglevel="FATAL", bestpath=False)
     for word, phones in json.loads(grammar_path.with_suffix(".json").read_text()).items():
         if decoder.lookup_word(word) is None:
             decoder.add_word(word, phones, False)
