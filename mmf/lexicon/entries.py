@@ -63,7 +63,8 @@ class PackedEntries:
     def get(self, word: str) -> tuple[Phones, ...]:
         index = max(bisect_right(self._first_words, word) - 1, 0)
         if index not in self._unpacked:
-            self._unpacked[index] = zlib.decompress(self._blocks[slice(*self._bounds[index : index + 2])]).decode()
+            start, end = self._bounds[index : index + 2]
+            self._unpacked[index] = zlib.decompress(self._blocks[start:end].tobytes()).decode()
         block = self._unpacked[index]
         if (start := block.find(f"\n{word} ")) < 0:
             return ()

@@ -9,10 +9,9 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
-from mmf.lexicon.letter_to_sound import HISTORY, LAYERS, LETTERS, REACH, letter_codes
+from mmf.lexicon.letter_to_sound import HISTORY, LETTERS, REACH, letter_codes
 from mmf.lexicon.phones import PHONES, Phones
-from mmf.runtime.progress import track
-from mmf.training.muon import Muon
+from mmf.training.loop import Plan, fit
 from mmf.units import Floats, Integers
 
 # A sound is numbered as a pair of phones, counted from 1, with 0 for none.
@@ -20,17 +19,24 @@ _BASE = len(PHONES) + 1
 _ALIGNMENT_PASSES = 5
 _RAREST_SOUND = 30  # rarer ones come from abbreviations and slips
 _LETTER_SIZE, _SOUND_SIZE, _WIDTHS = 12, 12, (384, 256)
-_BATCH, _RATE, _WEIGHT_DECAY = 2048, 6e-3, 0.05
+_BATCH, _RATE, _WEIGHT_DECAY = 4096, 1e-2, 0.05
 
 
-def train_letter_to_sound(entries: Sequence[tuple[str, Phones]], epochs: int, seed: int = 0) -> dict[str, np.ndarray]:
+def train_letter_to_sound(entries: Sequence[tuple[str, Phones]], steps: int, seed: int = 0) -> dict[str, np.ndarray]:
     """The arrays of a `LetterToSound`."""
     sounds, inputs, targets = _examples(_aligned(entries))
     torch.manual_seed(seed)
     network = _Network(len(sounds))
-    _fit(network, torch.from_numpy(inputs), torch.from_numpy(targets), epochs)
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        batch = rng.choice(len(targets), min(_BATCH, len(targets)), replace=False)
+        with torch.autocast("cpu", torch.bfloat16):
+            scores = network(torch.from_numpy(inputs[batch]))
+            return nn.functional.cross_entropy(scores, torch.from_numpy(targets[batch]))
+
+    fit(network, loss, Plan(steps, _RATE, _WEIGHT_DECAY, cool_down=0.9, seed=seed))
     tensors = {"letter_vectors": network.letters.weight, "sound_vectors": network.sounds.weight}
-    for index, layer in enumerate(network.layers):
+    for index, layer in enumerate([*network.hidden, network.output]):
         tensors |= {f"weights{index}": layer.weight, f"biases{index}": layer.bias}
     arrays = {name: tensor.detach().numpy().astype(np.float16) for name, tensor in tensors.items()}
     return arrays | {"sounds": (np.stack([sounds % _BASE, sounds // _BASE], axis=1) - 1).astype(np.int8)}
@@ -100,26 +106,12 @@ class _Network(nn.Module):
     def __init__(self, sounds: int) -> None:
         super().__init__()
         self.letters, self.sounds = nn.Embedding(len(LETTERS), _LETTER_SIZE), nn.Embedding(sounds, _SOUND_SIZE)
-        sizes = [(2 * REACH + 1) * _LETTER_SIZE + HISTORY * _SOUND_SIZE, *_WIDTHS, sounds]
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
+        sizes = [(2 * REACH + 1) * _LETTER_SIZE + HISTORY * _SOUND_SIZE, *_WIDTHS]
+        self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
+        self.output = nn.Linear(sizes[-1], sounds)
 
     def forward(self, context: Tensor) -> Tensor:
         values = torch.cat([self.letters(context[:, :-HISTORY]), self.sounds(context[:, -HISTORY:])], 1).flatten(1)
-        for index in range(LAYERS):
-            values = self.layers[index](values.relu() if index else values)
-        return values
-
-
-def _fit(network: _Network, inputs: Tensor, targets: Tensor, epochs: int) -> None:
-    hidden = [layer.weight for layer in network.layers[:-1]]
-    others = [each for each in network.parameters() if all(each is not matrix for matrix in hidden)]
-    optimisers = [Muon(hidden, _RATE, _WEIGHT_DECAY, iterations=3), torch.optim.AdamW(others, _RATE)]
-    batches = torch.cat([torch.randperm(len(targets)) for _ in range(epochs)]).split(min(_BATCH, len(targets)))
-    for step, batch in enumerate(track(batches, "Learning letters' sounds")):
-        network.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16):
-            loss = nn.functional.cross_entropy(network(inputs[batch]), targets[batch])
-        loss.backward()
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 50, 1 - step / len(batches))
-            optimiser.step()
+        for layer in self.hidden:
+            values = layer(values).relu()
+        return self.output(values)

@@ -81,7 +81,7 @@ def test_training_learns_silent_letters_and_pairs_of_phones():
     said = {"b": ("B",), "a": ("AE",), "x": ("K", "S"), "h": (), "t": ("T",)}
     words = [a + b + c + d for a in said for b in said for c in said for d in "bat"]
     entries = [(word, tuple(phone for letter in word for phone in said[letter])) for word in words]
-    model = LetterToSound(train_letter_to_sound(entries[::2], epochs=70))
+    model = LetterToSound(train_letter_to_sound(entries[::2], steps=50))
     guesses = model.guess(words[::2])
     assert sum(guesses[word][0] == phones for word, phones in entries[::2]) > 0.9 * len(guesses)
 
