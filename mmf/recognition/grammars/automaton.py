@@ -54,7 +54,7 @@ class Automaton:
         self.words: dict[str, int] = {}
         self._marks: list[Mark] = []
         top = [Reference(name, rules[name].line) for name in public]
-        _checked_size(top, {**built_in, **rules}, {}, 0)
+        _room_after(top, {**built_in, **rules}, set(), MOST_ITEMS)
         tasks: list[_Task] = [(each, START, END, _Place({}, 0, False)) for each in reversed(top)]
         while tasks:
             part, source, target, place = tasks.pop()
@@ -159,31 +159,25 @@ class Automaton:
                 raise mistake(reference.line, problem)
             self._link(source, entries[name])
             return []
-        _check_limits(reference, len(self.arcs) // 2, len(entries))  # rules that call one another outgrow the estimate
         mark = Mark("rule" if name in rules else "repeated built-in" if place.repeated else "built-in", name)
         first, last = self._marked(mark, source, target)
         inside = _Place({**entries, name: first}, place.last_in + 1, place.repeated)
         return [((rules.get(name) or built_in[name]).body, first, last, inside)]
 
 
-def _checked_size(references: list[Reference], rules: Mapping[str, Rule], sizes: dict[str, int], depth: int) -> int:
-    """How many items the references stand for, found without writing them out."""
-    total = 0
+def _room_after(references: list[Reference], rules: Mapping[str, Rule], around: set[str], room: int) -> int:
+    """Counts down the items that the references stand for, which is far quicker than writing them out."""
     for reference in references:
-        if (name := reference.name) not in sizes:
-            if name not in rules:
-                raise mistake(reference.line, f"<{name}> is not defined")
-            _check_limits(reference, 0, depth)
-            sizes[name] = 0
-            sizes[name] = rules[name].size + _checked_size(rules[name].references, rules, sizes, depth + 1)
-        total += sizes[name]
-        _check_limits(reference, total, depth)
-    return total
-
-
-def _check_limits(reference: Reference, size: int, depth: int) -> None:
-    if depth >= DEEPEST:
-        raise mistake(reference.line, f"rules are nested deeper than the limit of {DEEPEST}")
-    if size > MOST_ITEMS:
-        problem = f"with <{reference.name}> written out, the grammar passes the limit of {MOST_ITEMS:,} items"
-        raise mistake(reference.line, problem)
+        if (name := reference.name) in around:
+            continue
+        if name not in rules:
+            raise mistake(reference.line, f"<{name}> is not defined")
+        if len(around) >= DEEPEST:
+            raise mistake(reference.line, f"rules are nested deeper than the limit of {DEEPEST}")
+        if (room := room - rules[name].size) < 0:
+            problem = f"with <{name}> written out, the grammar passes the limit of {MOST_ITEMS:,} items"
+            raise mistake(reference.line, problem)
+        around.add(name)
+        room = _room_after(rules[name].references, rules, around, room)
+        around.remove(name)
+    return room

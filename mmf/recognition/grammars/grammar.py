@@ -1,6 +1,8 @@
 """What may be said: so many of some words, one of a list of phrases, or what JSGF rules allow."""
 
-from collections.abc import Iterable, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -107,15 +109,19 @@ class Grammar:
 
     @cached_property
     def _fixed_graph(self) -> WordGraph | None:
-        return None if self.phrases is None else WordGraph.phrases(self.phrases)
+        if self.phrases is None:
+            return None
+        with _without_collections():
+            return WordGraph.phrases(self.phrases)
 
     def _compile(self, text: str) -> "Grammar":
         from mmf.recognition.grammars.jsgf import parse_jsgf
 
-        rules = parse_jsgf(text)
-        wanted = {reference.name for rule in rules.values() for reference in rule.references} - rules.keys()
-        self._rules = Automaton(rules, parse_jsgf(BUILT_IN_RULES) if wanted.intersection(BUILT_IN) else {})
-        self._fixed_graph = graph = WordGraph.from_arcs(list(self._rules.words), self._rules.arcs)
+        with _without_collections():
+            rules = parse_jsgf(text)
+            wanted = {reference.name for rule in rules.values() for reference in rule.references} - rules.keys()
+            self._rules = Automaton(rules, parse_jsgf(BUILT_IN_RULES) if wanted.intersection(BUILT_IN) else {})
+            self._fixed_graph = graph = WordGraph.from_arcs(list(self._rules.words), self._rules.arcs)
         if not graph.words:
             raise DataError("the public rules allow no words")
         return self
@@ -155,3 +161,15 @@ def _phrases(phrases: Iterable[str]) -> dict[tuple[str, ...], None]:
     if not found:
         raise DataError("the list holds no phrases")
     return found
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A large grammar makes many small objects and no cycles, and looking for cycles would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -67,6 +67,8 @@ def read_jsgf(path: Path) -> str:
     try:
         return decode_text(data, path, encoding)
     except (LookupError, UnicodeError):
+        if data.isascii():  # PocketSphinx ignores the name, so any word may stand there
+            return decode_text(data, path)
         raise DataError(f"{path}: line 1: the header names the unknown encoding {encoding!r}") from None
 
 

@@ -145,7 +145,9 @@ def test_a_file_is_read_in_the_encoding_of_its_header(tmp_path):
     for name, encoding in (("ISO8859-1 fr", "latin-1"), ("", "utf-8"), ("UTF-8", "utf-8-sig")):
         path.write_bytes(f"#JSGF V1.0 {name};\r\ngrammar my;\r\npublic <a> = Café;".encode(encoding))
         assert Grammar.load(path).graph().words == ("café",)
-    path.write_text("#JSGF V1.0 Klingon;")
+    path.write_text("#JSGF V1.0 en; public <a> = tea;")
+    assert Grammar.load(path).graph().words == ("tea",)
+    path.write_bytes(b"#JSGF V1.0 Klingon; public <a> = caf\xe9;")
     with pytest.raises(DataError, match="line 1: the header names the unknown encoding 'Klingon'"):
         Grammar.load(path)
 
