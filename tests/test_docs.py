@@ -45,6 +45,7 @@ def users_files(synthetic, tmp_path, monkeypatch, toy_corpus, toy_database):
     soundfile.write("workshop.wav", synthetic.noise("white", 5, rng), synthetic.RATE)
     shutil.copytree(toy_database, "my-db")
     Path("interview.txt").write_text("four one five two")
+    Path("words.dict").write_text("nginx EH N JH IH N EH K S\n")
     Path("phrases.txt").write_text("up down\nsideways\n")
 
 
