@@ -5,6 +5,7 @@ judged from band powers, which a sign or a small delay does not change. So a cop
 copy, steady noise and silence.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain, permutations
 from typing import Protocol, TypeVar
@@ -12,7 +13,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from mmf.audio.arrays import LOWEST_RATE
-from mmf.audio.source import AudioArray, Source
+from mmf.audio.source import Source
 from mmf.units import Decibels, Floats, Samples
 
 _FRAME = 512  # about 60 ms, after thinning
@@ -37,19 +38,15 @@ def distinct_channels(source: Source) -> Iterator[tuple[int, Source]]:
     if source.channels == 1:
         yield 0, source
         return
-    survey, blocks = _Survey(source), enumerate(source.blocks())
-    first, second = next(blocks), next(blocks, None)
-    if second is None:
-        source = AudioArray.like(source, first[1])
-    blocks = chain([first], [second] if second else [], blocks)  # type: ignore[assignment]
-    for index, block in blocks:
+    survey, blocks = _Survey(source), source.blocks()
+    for index, block in enumerate(blocks):
         if survey.add(index, block):
             break
     chosen = survey.by_clarity()[:1]
-    yield chosen[0], _Clearest(source, survey.weights(chosen[0], block), survey)
+    clearest = _Clearest(source, survey.weights(chosen[0], block), survey, [] if index else [chain([block], blocks)])
+    yield chosen[0], clearest
     if not survey.complete:
-        for index, block in blocks:
-            survey.add(index, block)
+        deque(clearest.blocks(), maxlen=0)
     for channel in survey.by_clarity():
         if not survey.covers[chosen, channel].any():
             chosen.append(channel)
@@ -122,23 +119,25 @@ class _Survey:
 
 
 class _Clearest(Source):
-    def __init__(self, source: Source, weights: Floats, survey: _Survey) -> None:
-        self._source, self._weights, self._survey = source, weights, survey
+    def __init__(self, source: Source, weights: Floats, survey: _Survey, begun: list[Iterator[Samples]]) -> None:
+        """The first reading goes on with one that has `begun`, if there is one."""
+        self._source, self._weights, self._survey, self._begun = source, weights, survey, begun
         self.name, self.sample_rate, self.channels = source.name, source.sample_rate, 1
 
     def _blocks(self) -> Iterator[Samples]:
         (used,) = self._weights.nonzero()
-        for index, block in enumerate(self._source.blocks()):
+        for index, block in enumerate(self._begun.pop() if self._begun else self._source.blocks()):
             self._survey.add(index, block)
-            yield block.take(used, axis=1) if len(used) == 1 else (block @ self._weights)[:, None]
+            yield block[:, used[0], None].copy() if len(used) == 1 else (block @ self._weights)[:, None]
         self._survey.complete = True
 
 
 def _levels(channels: Samples) -> Floats:
     """(channels, frames, bands)"""
     frames = channels[:, : channels.shape[1] // _FRAME * _FRAME].reshape(len(channels), -1, _FRAME)
-    spectra = np.fft.rfft((frames - frames[..., :1]) * _WINDOW)[..., _FIRST_BIN : _FIRST_BIN + _BANDS * _BAND_BINS]
-    parts = np.ascontiguousarray(spectra).view(np.float32).reshape(*frames.shape[:2], _BANDS, -1)
+    spectra = np.fft.rfft((frames - frames[..., :1]) * _WINDOW, norm="ortho")  # unscaled, NumPy works in float64
+    used = np.ascontiguousarray(spectra[..., _FIRST_BIN : _FIRST_BIN + _BANDS * _BAND_BINS])
+    parts = used.view(np.float32).reshape(*frames.shape[:2], _BANDS, -1)
     return np.log10(np.maximum(np.einsum("...i,...i", parts, parts), 10.0 ** (_SILENCE - 1)))
 
 
