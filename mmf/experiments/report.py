@@ -1,4 +1,4 @@
-"""An experiment's output: one Markdown page, with a CSV file for each table and a PNG for each figure."""
+"""An experiment's output: one Markdown page, with a CSV file for each table and a PNG and a PDF for each figure."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from mmf.files.storage import atomic_file, write_file
 from mmf.formats.tables import Row, to_csv, to_markdown
 
 _PAGE = "README.md"
+_FONTS = {"pdf.fonttype": 42}
 _SIGNATURE = "Written by `mmf run`"
 
 
@@ -45,7 +46,10 @@ class Report:
         yield figure
         with atomic_file(self._draft / f"{name}.png") as scratch:
             figure.savefig(scratch, format="png", dpi=100)
-        self._parts.append(f"## {title}\n\n![{title}]({name}.png)\n")
+        # Publishers refuse Matplotlib's usual Type 3 fonts. With no date, equal runs give equal files.
+        with atomic_file(self._draft / f"{name}.pdf") as scratch, require("matplotlib", "recipes").rc_context(_FONTS):
+            figure.savefig(scratch, format="pdf", dpi=200, metadata={"CreationDate": None})
+        self._parts.append(f"## {title}\n\n[![{title}]({name}.png)]({name}.pdf)\n")
 
     def finish(self) -> str:
         page = "\n".join([*self._parts, *([f"As CSV: {', '.join(self._tables)}.\n"] if self._tables else [])])

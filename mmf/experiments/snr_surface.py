@@ -1,7 +1,7 @@
 """The multiple-model paper's Figs. 2 to 4: WER over training and test SNR, and how many sets are worth keeping."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, cycle
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +10,7 @@ from pydantic import Field
 from mmf.database import Condition
 from mmf.experiments.digits.evaluation import System, evaluate
 from mmf.experiments.digits.plan import DigitRecipe
+from mmf.experiments.figures import MARKERS, draw_lines
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 from mmf.methods import METHODS
@@ -57,13 +58,12 @@ def best_subset(surface: Floats, snrs: list[Decibels], count: int) -> tuple[floa
 
 def _report_surfaces(surfaces: dict[str, Floats], snrs: list[Decibels], report: Report) -> None:
     title = "Fig. 2: WER over training and test SNR; the line joins each test SNR's best set"
-    with report.figure("fig2", title, 9, 7.5) as figure:
-        panels = figure.subplots(2, 2, sharex=True, sharey=True)
-        for axes, (noise, surface) in zip(panels.flat, surfaces.items(), strict=True):
+    with report.figure("fig2", title, 9, 3.75 * (lines := (len(surfaces) + 1) // 2)) as figure:
+        panels = [figure.add_subplot(lines, 2, place + 1) for place in range(len(surfaces))]
+        for axes, (noise, surface) in zip(panels, surfaces.items(), strict=True):
             mesh = axes.pcolormesh(snrs, snrs, np.maximum(surface, 1), norm="log", vmin=1, vmax=100)
             axes.plot(snrs, np.take(snrs, surface.argmin(axis=0)), "w.-")
             axes.set(title=noise, xlabel="test SNR (dB)", ylabel="training SNR (dB)")
-            axes.label_outer()
         figure.colorbar(mesh, ax=panels, label="WER (%)")
     rows = [
         {"noise": noise, "training SNR": snr, **{f"{test:g}": float(wer) for test, wer in zip(snrs, row, strict=True)}}
@@ -79,7 +79,7 @@ def _report_best_points(surfaces: dict[str, Floats], snrs: list[Decibels], repor
     with report.figure("fig3", "Fig. 3: the test SNR at which each set does best") as figure:
         axes = figure.subplots()
         axes.plot(snrs, snrs, ":", color="grey", label="matched")
-        for (noise, points), marker in zip(best.items(), "o^sx", strict=True):
+        for (noise, points), marker in zip(best.items(), cycle(MARKERS)):
             axes.plot(snrs, points, marker, fillstyle="none", label=noise)
         axes.set(xlabel="training SNR (dB)", ylabel="best test SNR (dB)")
         axes.legend(loc="lower right")
@@ -92,11 +92,8 @@ def _report_search(surfaces: dict[str, Floats], snrs: list[Decibels], report: Re
     found = {noise: [best_subset(surface, snrs, count) for count in counts] for noise, surface in surfaces.items()}
     means = np.mean([[wer for wer, _ in subsets] for subsets in found.values()], axis=0)
     with report.figure("fig4", "Fig. 4: the lowest WER with each number of sets") as figure:
-        axes = figure.subplots()
-        for noise, subsets in found.items():
-            axes.plot(counts, [wer for wer, _ in subsets], ".-", label=noise)
-        axes.set(xlabel="model sets", ylabel="WER (%), mean over test SNRs", xticks=counts)
-        axes.legend()
+        lowest = {noise: [wer for wer, _ in subsets] for noise, subsets in found.items()}
+        draw_lines(figure.subplots(), counts, lowest, xlabel="model sets", ylabel="WER (%), mean over test SNRs")
     rows = [
         {
             "sets": count,

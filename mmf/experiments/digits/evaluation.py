@@ -74,6 +74,11 @@ class Outcome:
             [each for condition, scored in self.scores.items() if keep(condition) for each in scored.utterances]
         )
 
+    def wer_and_interval(self, **parts: Any) -> tuple[float | None, float, float]:
+        """Over the conditions that have these values of `test_set`, `noise` or `snr_db`."""
+        scored = self.pooled(lambda condition: parts.items() <= condition._asdict().items())
+        return scored.wer, *interval(scored, self.speakers)
+
     def summary(self, baseline: "Outcome | None" = None) -> Row:
         """The sets' WERs and the average's interval; and how it differs from a baseline's, by speaker."""
         row: dict[str, Any] = {**self.averages, "95% interval": span(interval(self.pooled(), self.speakers))}

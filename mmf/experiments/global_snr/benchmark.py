@@ -7,24 +7,25 @@ from typing import Any
 import numpy as np
 
 from mmf.corpora import splits
+from mmf.experiments.figures import draw_lines
 from mmf.experiments.global_snr.extremes import report_extremes
-from mmf.experiments.global_snr.plots import draw_lines
 from mmf.experiments.global_snr.trials import (
     CHANNELS,
     CLIPS_A_ROUND,
+    ERROR_AXIS,
     MEASURES,
     ClipKind,
     Estimators,
     Results,
     Rounds,
     errors,
+    mean_error,
     measure,
 )
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 from mmf.files.storage import BUNDLED
 from mmf.formats.tables import Row
-from mmf.scoring.bootstrap import mean_interval
 from mmf.training.snr.mixtures import PAPER_SNRS
 from mmf.units import Floats
 
@@ -81,13 +82,15 @@ def run_benchmark(settings: BenchmarkSettings, runner: Runner, report: Report) -
     unseen = results[_UNSEEN]
     with report.figure("benchmark-unseen", "Unseen noise, 0 to 0.5 s of silence", 10, 4) as figure:
         left, right = figure.subplots(1, 2)
-        by_snr = [{"snr": snr, **scores(unseen, unseen["truth"][..., 0] == snr)} for snr in PAPER_SNRS]
-        draw_lines(left, by_snr, "true global SNR (dB)")
-        for name, colour in (("wada", "C2"), ("default", "C0")):
-            right.plot(unseen["truth"][..., 1].flat, unseen[name][..., 1].flat, f"{colour}.", ms=2, label=name)
+        misses = {name: errors(unseen[name], unseen["truth"])[..., 0] for name in estimators}
+        at_snrs = [unseen["truth"][..., 0] == snr for snr in PAPER_SNRS]
+        by_snr = {name: [mean_error(each, unseen, chosen) for chosen in at_snrs] for name, each in misses.items()}
+        draw_lines(left, PAPER_SNRS, by_snr, xlabel="true global SNR (dB)", ylabel=ERROR_AXIS)
+        for name, style in (("wada", "C2x"), ("default", "C0.")):
+            right.plot(unseen["truth"][..., 1].flat, unseen[name][..., 1].flat, style, ms=3, mew=0.5, label=name)
         right.axline((0, 0), slope=1, color="black", linewidth=0.5)
         right.set(xlabel="true snr_db", ylabel="estimated snr_db", xlim=(-10, 35), ylim=(-15, 45))
-        right.legend(markerscale=5)
+        right.legend(markerscale=3)
 
 
 def _suites(settings: BenchmarkSettings) -> dict[str, tuple[list[ClipKind], int]]:
@@ -107,8 +110,7 @@ def _suites(settings: BenchmarkSettings) -> dict[str, tuple[list[ClipKind], int]
 
 
 def _interval(misses: Floats, results: Results) -> str:
-    """Speakers are resampled within each corpus, whose shares stay equal."""
-    return "{:.2f} to {:.2f}".format(*mean_interval(misses, results["speaker"], results["corpus"]))
+    return "{1:.2f} to {2:.2f}".format(*mean_error(misses, results))
 
 
 def _calibration(title: str, results: Results) -> Row:

@@ -8,10 +8,19 @@ from pydantic import Field
 
 from mmf.corpora import splits
 from mmf.errors import SettingError, check_choice
+from mmf.experiments.figures import draw_lines, draw_matrix
 from mmf.experiments.global_snr.examples import training_scenes
-from mmf.experiments.global_snr.plots import draw_lines, draw_matrix
 from mmf.experiments.global_snr.pool import Pool, regression_errors
-from mmf.experiments.global_snr.trials import CLIPS_A_ROUND, ClipKind, Results, Rounds, errors, measure
+from mmf.experiments.global_snr.trials import (
+    CLIPS_A_ROUND,
+    ERROR_AXIS,
+    ClipKind,
+    Results,
+    Rounds,
+    errors,
+    mean_error,
+    measure,
+)
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 from mmf.formats.tables import Row
@@ -117,12 +126,20 @@ class _Experiments:
         settings = self.settings
         lengths = self._sweep({each: {"speech_seconds": each} for each in settings.speech_seconds})
         silences = self._sweep({each: {"silence": (each, each), "trimmed": True} for each in settings.silence_seconds})
-        self.report.table("paper-utterance-length", "Error by length of speech (Figures 5 and 8)", lengths)
-        self.report.table("paper-silence-length", "Error by silence around trimmed speech (Figures 6 and 9)", silences)
+        tables = {
+            "paper-utterance-length": ("Error by length of speech (Figures 5 and 8)", "speech (s)", lengths),
+            "paper-silence-length": (
+                "Error by silence around trimmed speech (Figures 6 and 9)",
+                "silence (s)",
+                silences,
+            ),
+        }
         with self.report.figure("paper-lengths", f"Lengths, in {', '.join(settings.sweep_scenes)}", 10, 4) as figure:
-            left, right = figure.subplots(1, 2)
-            draw_lines(left, lengths, "speech (s)")
-            draw_lines(right, silences, "silence (s)")
+            for axes, (table, (title, label, sweep)) in zip(figure.subplots(1, 2), tables.items(), strict=True):
+                rows = [{"seconds": key} | {name: each[0] for name, each in row.items()} for key, row in sweep.items()]
+                self.report.table(table, title, rows)
+                series = {name: [row[name] for row in sweep.values()] for name in ("known", "left out", *_BASELINES)}
+                draw_lines(axes, list(sweep), series, xlabel=label, ylabel=ERROR_AXIS)
 
     def cross_corpus(self) -> None:
         """Figures 7 and 10."""
@@ -163,15 +180,14 @@ class _Experiments:
             "left out": regression_errors([self.left_out[scene] for scene in scenes], results),
         } | {name: errors(results[name], results["truth"]) for name in _BASELINES}
 
-    def _sweep(self, changes: dict[float, dict]) -> list[Row]:
-        scenes, rows = list(self.settings.sweep_scenes), []
+    def _sweep(self, changes: dict[float, dict]) -> dict[float, dict[str, tuple[float, float, float]]]:
+        scenes, found = list(self.settings.sweep_scenes), {}
         for seconds, change in changes.items():
             kinds = [replace(_padded("known", scene), **change) for scene in scenes]
-            misses = self._compare(scenes, self._measure(kinds, self.settings.sweep_rounds))
-            rows.append(
-                {"seconds": float(seconds)} | {name: float(each[..., 0].mean()) for name, each in misses.items()}
-            )
-        return list(rows)
+            results = self._measure(kinds, self.settings.sweep_rounds)
+            misses = self._compare(scenes, results)
+            found[float(seconds)] = {name: mean_error(each[..., 0], results) for name, each in misses.items()}
+        return found
 
 
 def _padded(group: str, noise: str) -> ClipKind:

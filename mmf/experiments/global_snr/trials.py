@@ -14,6 +14,7 @@ from mmf.corpora import sentences, splits
 from mmf.experiments.mixtures import prepared_noise
 from mmf.experiments.stages import Runner, Stage
 from mmf.runtime.seeds import seeded
+from mmf.scoring.bootstrap import mean_interval
 from mmf.snr import estimate_snr
 from mmf.snr.estimate import LOWEST_SNR
 from mmf.snr.regression import features
@@ -24,6 +25,7 @@ from mmf.units import Floats, Hertz, Samples, Seconds
 Estimators: TypeAlias = Mapping[str, str | Path | Stage]
 Results: TypeAlias = dict[str, np.ndarray]  # each array is (kinds, clips, ...)
 MEASURES = ("global_snr_db", "snr_db")
+ERROR_AXIS = "mean absolute error (dB)"
 CHANNELS = ("none", "g712")
 Rounds = Annotated[int, Field(ge=1)]  # a round is one clip at each SNR from each of the two speech corpora
 CLIPS_A_ROUND = len(PAPER_SNRS) * len(sentences.SPEECH_CORPORA)
@@ -83,6 +85,12 @@ def errors(estimates: Floats, truth: Floats) -> Floats:
     """(..., MEASURES) absolute errors. An estimate is NaN where none was given."""
     count = len(MEASURES)
     return np.abs(np.nan_to_num(estimates[..., :count], nan=LOWEST_SNR) - truth[..., :count])
+
+
+def mean_error(misses: Floats, results: Results, chosen: Any = ...) -> tuple[float, float, float]:
+    """With its interval. Speakers are resampled within each corpus, whose shares stay equal."""
+    speakers, corpora = results["speaker"][chosen], results["corpus"][chosen]
+    return float(misses[chosen].mean()), *mean_interval(misses[chosen], speakers, corpora)
 
 
 @lru_cache(maxsize=4)

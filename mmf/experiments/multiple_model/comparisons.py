@@ -1,6 +1,7 @@
 """What the paper holds fixed: λ, the SNR estimator, and the absence of enhancement."""
 
 from mmf.adaptation.interpolation import PAPER_WEIGHT
+from mmf.experiments.figures import draw_lines
 from mmf.experiments.multiple_model.settings import MultipleModelRecipe
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
@@ -13,14 +14,13 @@ def report_weights(recipe: MultipleModelRecipe, runner: Runner, report: Report) 
         else recipe.system("paper", interpolation_weight=weight)
         for weight in recipe.weights
     }
-    rows = [{"λ": weight, **outcome.averages} for weight, outcome in recipe.evaluate(runner, systems).items()]
-    with report.figure("weights", "WER over λ, the selected set's share, with Z-JAC") as figure:
+    outcomes, sets = recipe.evaluate(runner, systems), {name: {"test_set": name} for name in "ABC"} | {"average": {}}
+    series = {name: [each.wer_and_interval(**parts) for each in outcomes.values()] for name, parts in sets.items()}
+    with report.figure("weights", "WER over λ, the selected set's share, with Z-JAC and 95% intervals") as figure:
         axes = figure.subplots()
-        for name in ("A", "B", "C", "average"):
-            axes.plot(recipe.weights, [row[name] for row in rows], marker="o", label=name)
-        axes.axvline(PAPER_WEIGHT, color="grey", linestyle=":", label="the paper's λ")
-        axes.set(xlabel="λ", ylabel="WER (%)")
-        axes.legend()
+        axes.axvline(PAPER_WEIGHT, color="grey", linewidth=5, alpha=0.3, label="the paper's λ")
+        draw_lines(axes, list(outcomes), series, xlabel="λ", ylabel="WER (%)")
+    rows = [{"λ": weight, **outcome.averages} for weight, outcome in outcomes.items()]
     report.table("weights", "WER (%) over λ", rows)
 
 

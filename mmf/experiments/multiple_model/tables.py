@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from statistics import fmean
 
-import numpy as np
-
 from mmf.experiments.digits.evaluation import Outcome, span
+from mmf.experiments.figures import draw_bars, draw_lines
 from mmf.experiments.multiple_model import published
 from mmf.experiments.multiple_model.settings import MultipleModelRecipe
 from mmf.experiments.report import Report
@@ -41,13 +40,9 @@ def report_by_snr(recipe: MultipleModelRecipe, runner: Runner, report: Report) -
     for name, rows in tables.items():
         report.table(f"by-snr-{name}", f"WER (%) by noise and SNR: {name}", rows, decimals=1)
     if len(tables) > 1:
-        with report.figure("by-snr", "WER by SNR, over all the noises", height=3.2) as figure:
-            axes, labels = figure.subplots(), list(map(_snr_label, snrs))
-            for name, rows in tables.items():
-                axes.plot(labels, [fmean(row[label] for row in rows) for label in labels], marker="o", label=name)
-            axes.set(ylabel="WER (%)", ylim=(0, None))
-            axes.grid(alpha=0.3)
-            axes.legend()
+        series = {name: [each.wer_and_interval(snr_db=snr) for snr in snrs] for name, each in outcomes.items()}
+        with report.figure("by-snr", "WER by SNR, over all the noises, with 95% intervals", height=3.6) as figure:
+            draw_lines(figure.subplots(), list(map(_snr_label, snrs)), series, ylabel="WER (%)")
 
 
 def report_confusion(recipe: MultipleModelRecipe, runner: Runner, report: Report) -> None:
@@ -75,17 +70,17 @@ def report_oracles(recipe: MultipleModelRecipe, runner: Runner, report: Report) 
         "both estimated": select,
     }
     outcomes, noises = recipe.evaluate(runner, systems, recipe.conditions(sets="A")), recipe.known_noises
-    rates = {
-        name: {noise: outcome.pooled(lambda each: each.noise == noise).wer for noise in noises}  # noqa: B023
-        for name, outcome in outcomes.items()
-    }
-    with report.figure("fig5", "Fig. 5: selection with true and estimated conditions, on Set A") as figure:
-        axes = figure.subplots()
-        for position, (name, row) in enumerate(rates.items()):
-            axes.bar(np.arange(len(noises)) + 0.2 * (position - 1.5), list(row.values()), 0.2, label=name)
-        axes.set(xticks=range(len(noises)), xticklabels=noises, ylabel="WER (%)")
-        figure.legend(loc="outside upper center", ncols=4)
-    rows = [{"system": name, **row, "A": outcomes[name].averages["A"]} for name, row in rates.items()]
+    rates = {name: [each.wer_and_interval(noise=noise) for noise in noises] for name, each in outcomes.items()}
+    with report.figure("fig5", "Fig. 5: selection with true and estimated conditions, with 95% intervals") as figure:
+        draw_bars(figure.subplots(), noises, rates, ylabel="WER (%) on Set A")
+    rows = [
+        {
+            "system": name,
+            **{noise: wer for noise, (wer, *_) in zip(noises, row, strict=True)},
+            **outcomes[name].averages,
+        }
+        for name, row in rates.items()
+    ]
     report.table("fig5", "Fig. 5 in figures", rows)
     report.text("In the paper the three kinds of selection differ little, and all beat MTR in every noise.")
 

@@ -1,5 +1,6 @@
 """The paper's two figures, for one noisy utterance."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from mmf.corpora.digits import SAMPLE_RATE
 from mmf.enhancement import METHODS, Settings, enhance
 from mmf.enhancement.classical import ESTIMATORS
 from mmf.enhancement.framing import paper_framing
+from mmf.experiments.figures import DASHES
 from mmf.noise.tracking import TRACKERS
 from mmf.units import decibels
 
@@ -30,9 +32,9 @@ def draw_traces(figure: Any, mixture: Mixture, tracker: str) -> None:
     above.set(ylabel="clean speech")
     posterior = power / TRACKERS[tracker](_FRAMING.bins, _HOP_SECONDS)(power)
     below.plot(times, decibels(posterior[:, strongest]), color="0.75", linewidth=4, label="a posteriori")
-    for method in ESTIMATORS:
+    for method, dashes in zip(ESTIMATORS, cycle(DASHES)):
         prior = Settings(method=method, tracker=tracker).estimator(SAMPLE_RATE)(power)
-        below.plot(times[: len(prior)], decibels(prior[:, strongest]), linewidth=1.2, label=method)
+        below.plot(times[: len(prior)], decibels(prior[:, strongest]), linestyle=dashes, linewidth=1.2, label=method)
     hertz = strongest * SAMPLE_RATE / _FRAMING.frame
     below.set(xlabel="seconds", ylabel=f"SNR at {hertz:.0f} Hz, dB", ylim=(-50, None), xlim=(0, _TRACE_SECONDS))
     figure.legend(loc="outside lower center", ncols=5, frameon=False)
