@@ -7,7 +7,7 @@ from mmf.database.checks import check_preprocessing
 from mmf.errors import SettingError
 from mmf.features.settings import FeatureSettings
 from mmf.noise.classifier import ClassifierSettings
-from mmf.units import Decibels
+from mmf.units import Decibels, Samples
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Listening:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "preprocessing", check_preprocessing(self.preprocessing))
+
+    def filtered(self, samples: Samples) -> Samples:
+        """Where an experiment puts a front end of its own, which no database stores."""
+        return samples
 
 
 @dataclass(frozen=True)

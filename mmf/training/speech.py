@@ -84,5 +84,5 @@ def hear(
     """Observe each example in the noise, or clean."""
     for example in examples:
         samples = add_noise(example.speech, noise, snr_db, rng).samples if noise else example.speech.samples
-        if observation := observe(samples, listening.features, listening.preprocessing):
+        if observation := observe(listening.filtered(samples), listening.features, listening.preprocessing):
             yield Heard(example, observation)

@@ -30,7 +30,7 @@ class BestRecipe(multiple_model.MultipleModelRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.training.network is None or self.aurora2:
+        if self.training.network is None or self.aurora2 or self.own_data:
             raise SettingError("this experiment needs `[training.network]` and the open benchmark")
         for changes in self.ablations.values():
             TypeAdapter(NetworkSettings).validate_python(changes, extra="forbid")

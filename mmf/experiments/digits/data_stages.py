@@ -54,11 +54,11 @@ def moodist_noise(out: Path, path: Path, part: str) -> None:
     """`part` is "train" or "test", or for development the "early" two thirds or the "late" third of "train"."""
     samples = moodist.read_half(path, "test" if part == "test" else "train", digits.SAMPLE_RATE)
     cut = len(samples) * 2 // 3
-    _save_noise(out, {"early": samples[:cut], "late": samples[cut:]}.get(part, samples))
+    save_noise(out, {"early": samples[:cut], "late": samples[cut:]}.get(part, samples))
 
 
 def aurora_noise(out: Path, path: Path) -> None:
-    _save_noise(out, aurora2.read_noise(path))
+    save_noise(out, aurora2.read_noise(path))
 
 
 def save_examples(folder: Path, examples: Sequence[Example]) -> None:
@@ -82,5 +82,5 @@ def load_noise(folder: Path) -> Samples:
     return storage.load(folder, _NOISE, 1).arrays["samples"]
 
 
-def _save_noise(folder: Path, samples: Samples) -> None:
+def save_noise(folder: Path, samples: Samples) -> None:
     storage.save(folder, _NOISE, 1, storage.Contents(arrays={"samples": samples}))

@@ -1,6 +1,6 @@
 """Decodes test conditions with whole recognizers, and scores the words."""
 
-import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,16 +13,13 @@ from mmf.audio import Noise, add_noise
 from mmf.corpora.digits import SAMPLE_RATE
 from mmf.experiments.digits.benchmarks import TestAudio
 from mmf.experiments.digits.data_stages import load_examples, load_noise
-from mmf.experiments.stages import Runner, Stage
-from mmf.files.storage import write_file
+from mmf.experiments.stages import Runner, Stage, read_result
 from mmf.formats.tables import Row
 from mmf.recognition.recognizer import Recognizer
 from mmf.runtime.seeds import seeded
 from mmf.scoring import AuroraCondition, Score, aurora_averages, compare, interval, score
 from mmf.training.speech import Example
 from mmf.units import Decibels, Samples
-
-_DECODED = "decoded.json"
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,11 @@ class System:
     options: dict[str, Any] = field(default_factory=dict)  # of `Recognizer`
     told: tuple[str, ...] = ()  # the parts of the test condition, "noise" and "snr_db", that need no estimate
     known: dict[str, Any] = field(default_factory=dict)  # values that replace those estimates in every condition
+
+    def decoding(self, condition: AuroraCondition, audio: TestAudio) -> Stage:
+        known = self.known | {name: getattr(condition, name) for name in self.told}
+        settings = {"method": self.method, "options": self.options, "penalties": list(self.penalties)}
+        return Stage(decode_words, database=self.database, **settings, known=known, audio=audio)
 
 
 class Decoded(NamedTuple):
@@ -66,7 +68,11 @@ class Outcome:
 
     @property
     def averages(self) -> dict[str, float]:
-        return aurora_averages(self.scores)
+        """The average weighs every noise alike, as Aurora's does with its 4, 4 and 2."""
+        averages, sets = aurora_averages(self.scores), Counter(name for name, _ in {each[:2] for each in self.scores})
+        if "average" in averages and not sets["A"] == sets["B"] == 2 * sets["C"]:
+            averages["average"] = self.pooled().wer or 0.0
+        return averages
 
     def pooled(self, keep: Callable[[AuroraCondition], bool] = lambda condition: condition.averaged) -> Score:
         """With 4, 4 and 2 noises in the sets, pooling 20 to 0 dB weights them as the Aurora average does."""
@@ -98,12 +104,12 @@ def evaluate(
 ) -> dict[Any, Outcome]:
     """Run every system on its conditions, all in one pool."""
     stages = {
-        name: {condition: _decoding(system, condition, audio) for condition, audio in conditions.items()}
+        name: {condition: system.decoding(condition, audio) for condition, audio in conditions.items()}
         for name, (system, conditions) in tests.items()
     }
     folders = iter(runner.run(stage for by_condition in stages.values() for stage in by_condition.values()))
     return {
-        name: Outcome({condition: _read(next(folders)) for condition in by_condition})
+        name: Outcome({condition: [Decoded(*row) for row in read_result(next(folders))] for condition in by_condition})
         for name, by_condition in stages.items()
     }
 
@@ -122,22 +128,12 @@ def noisy_copies(
             yield f"{example.id}-{draw}", example, np.round(samples * 32768) / 32768
 
 
-def _decoding(system: System, condition: AuroraCondition, audio: TestAudio) -> Stage:
-    known = system.known | {name: getattr(condition, name) for name in system.told}
-    settings = {"method": system.method, "options": system.options, "penalties": list(system.penalties)}
-    return Stage(decode, database=system.database, **settings, known=known, audio=audio)
-
-
-def decode(
-    out: Path, database: Path, method: str, options: dict, penalties: list[float], known: dict, audio: TestAudio
-) -> None:
+def decode_words(
+    _out: Path, database: Path, method: str, options: dict, penalties: list[float], known: dict, audio: TestAudio
+) -> list[Decoded]:
     recognizer, rows = Recognizer.load(database, method, **options), []
     for key, example, samples in noisy_copies(**audio):
         evidence = recognizer.weigh(samples, SAMPLE_RATE, **known)
         texts = [" ".join(word.text for word in recognizer.decode(evidence, penalty)) for penalty in penalties]
         rows.append(Decoded(key, example.speaker or key, " ".join(example.words), evidence.environment.noise, texts))
-    write_file(out / _DECODED, json.dumps(rows))
-
-
-def _read(folder: Path) -> list[Decoded]:
-    return [Decoded(*row) for row in json.loads((folder / _DECODED).read_bytes())]
+    return rows

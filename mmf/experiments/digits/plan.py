@@ -8,6 +8,7 @@ from mmf.database import Condition
 from mmf.errors import SettingError
 from mmf.experiments.digits import model_stages
 from mmf.experiments.digits.benchmarks import Aurora2, OpenBenchmark
+from mmf.experiments.digits.own_data import OwnData
 from mmf.experiments.stages import Stage
 from mmf.scoring import AuroraCondition
 from mmf.scoring.aurora import AVERAGED_SNRS_DB
@@ -21,16 +22,19 @@ _HMMLEARN_PASSES = 2  # for a selected set: each takes about 15 times as long as
 class DigitRecipe:
     open_benchmark: OpenBenchmark = field(default_factory=OpenBenchmark)
     aurora2: Aurora2 | None = None  # replaces the open benchmark
+    own_data: OwnData | None = None  # so does this
     training: TrainingSettings = field(default_factory=TrainingSettings)
     trainer: Literal["built-in", "hmmlearn"] = "built-in"
 
     def __post_init__(self) -> None:
         if self.training.listening.features.sample_rate != 8000:
             raise SettingError("the digit benchmarks are at 8000 Hz, so `sample_rate` must be too")
+        if self.own_data and self.aurora2:
+            raise SettingError("choose one of `[own_data]` and `[aurora2]`")
 
     @property
-    def benchmark(self) -> OpenBenchmark | Aurora2:
-        return self.aurora2 or self.open_benchmark
+    def benchmark(self) -> OpenBenchmark | Aurora2 | OwnData:
+        return self.own_data or self.aurora2 or self.open_benchmark
 
     @property
     def known_noises(self) -> tuple[str, ...]:

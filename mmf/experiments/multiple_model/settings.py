@@ -1,5 +1,6 @@
 """The recipe's keys, and the systems that they name."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from mmf.errors import SettingError, check_choice
 from mmf.experiments.digits.evaluation import Outcome, System, evaluate
+from mmf.experiments.digits.own_code import OwnFrontEnd, OwnFunction, OwnMethod, OwnSystem
 from mmf.experiments.digits.plan import DigitRecipe
 from mmf.experiments.stages import Runner
 from mmf.methods import METHODS
@@ -32,17 +34,25 @@ class MultipleModelRecipe(DigitRecipe):
     keep: Path | None = None  # a folder to store the database in
     penalties: dict[str, float] = field(default_factory=dict)  # in the place of the tuned insertion penalties
     penalty_sweep: tuple[float, ...] = ()  # give each system the best of these
+    own_methods: dict[str, OwnMethod] = field(default_factory=dict)  # further systems, by name
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in (*self.methods, *self.by_snr, *self.penalties):
-            check_choice("method or baseline", name, _SYSTEMS)
+            check_choice("method or baseline", name, (*_SYSTEMS, *self.own_methods))
+        for name, own in self.own_methods.items():
+            check_choice("method or baseline", own.method, _SYSTEMS)
+            if name in _SYSTEMS or not re.fullmatch(r"[\w-]+", name):
+                raise SettingError(f"`own_methods.{name}` needs a name of its own, of letters, digits and hyphens")
         for method in self.preprocessing:
             Listening(preprocessing=method)
-        if self.penalty_sweep and (self.aurora2 or self.open_benchmark.split == "test"):
-            raise SettingError('`penalty_sweep` tunes, so it needs the open benchmark with split = "development"')
+        tunable = self.own_data.development if self.own_data else self.open_benchmark.split == "development"
+        if self.penalty_sweep and (self.aurora2 or not tunable):
+            raise SettingError('`penalty_sweep` tunes, so it needs split = "development", or `own_data.development`')
 
     def system(self, name: str, **options: Any) -> System:
+        if own := self.own_methods.get(name):
+            return self._own_system(name, own)
         penalty = BASELINE_PENALTIES[name] if name in BASELINE_PENALTIES else METHODS[name].insertion_penalty
         penalties = self.penalty_sweep or (self.penalties.get(name, penalty),)
         if name == "clean-trained":
@@ -51,6 +61,15 @@ class MultipleModelRecipe(DigitRecipe):
             features = {"cmvn-mtr": {"cmvn": True}, "reference": {"log_energy": True}}.get(name, {})
             return System(self.with_listening(None, **features).database([]), "mtr", penalties)
         return System(self.best_database() if name == "best" else self.database(), name, penalties, options)
+
+    def _own_system(self, name: str, own: OwnMethod) -> OwnSystem:
+        listening = self.training.listening
+        if own.front_end:
+            listening = OwnFrontEnd(**vars(listening), function=OwnFunction.find(own.front_end))
+        base = replace(self, training=replace(self.training, listening=listening)).system(own.method)
+        penalties = self.penalty_sweep or (self.penalties.get(name, base.penalties[0]),)
+        recognize = OwnFunction.find(own.recognize) if own.recognize else None
+        return OwnSystem(base.database, base.method, penalties, listening=listening, recognize=recognize)
 
     def evaluate(
         self, runner: Runner, systems: Mapping[Any, System], conditions: Iterable[AuroraCondition] | None = None
