@@ -93,9 +93,10 @@ def _ratios(
         heard += 1
         level += (mean - level) / min(heard, _LEVEL_FRAMES)
         floor, rate = np.float32(_FLOOR * level), np.float32(1 / min(heard, _RECENT_FRAMES))
+        kept = np.float32(1) - rate  # adding the difference would cancel to zero after a very deep fall
         for band in range(BANDS):
             power = frame[band] + floor
-            recent[band] += rate * (np.sqrt(power) - recent[band])
+            recent[band] = kept * recent[band] + rate * np.sqrt(power)
             ratios[index, band, 0] = power / np.float32(level)
             ratios[index, band, 1] = power / (noise[index, band] + floor)
             ratios[index, band, 2] = power / (recent[band] * recent[band])

@@ -234,3 +234,8 @@ def test_best_improves_real_speech_and_leaves_clean_speech_alone(corpora, rate, 
     assert best_pesq > max(pesq + 0.5, dd_pesq + 0.2)
     assert best_stoi > stoi
     assert clean_pesq > 4.2
+
+
+def test_a_fall_of_200_db_gives_finite_output():
+    hiss = np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)
+    assert np.isfinite(enhance(np.concatenate([hiss, 1e-10 * hiss]), 16_000)).all()
