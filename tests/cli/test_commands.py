@@ -52,7 +52,7 @@ def test_each_bad_file_gets_one_line_and_the_rest_are_processed(cli, tmp_path, c
     soundfile.write(tmp_path / "silent.wav", np.zeros(8000), 8000)
     done = cli(*command, tmp_path / "gone.wav", tmp_path / "gone.csv", tmp_path, status=1)
     causes = {"gone.csv": "no such", "gone.wav": "no such", "empty.wav": "empty", "nan.wav": "NaN"}
-    causes |= {"phone.m4a": "ffmpeg", "short.wav": "too short", "text.wav": "not audio"}
+    causes |= {"phone.m4a": "not audio", "short.wav": "too short", "text.wav": "not audio"}
     for line, (name, cause) in zip(done.stderr.splitlines(), causes.items(), strict=True):
         assert cause in line.split(f"{name}: ", 1)[1]
     silent, good = done.stdout.splitlines()

@@ -161,6 +161,8 @@ def test_a_later_run_clears_what_a_killed_one_left(tmp_path):
     job = partial(
         command, "enhance", SAMPLES / "manifest.csv", "--method", "dd", "--out", tmp_path / "out", "--jobs", 1
     )
+    job()  # a first run also writes caches, which would count as steps
+    shutil.rmtree(tmp_path / "out")
     assert status(forked(partial(stopped_at, 8, signal.SIGKILL, job))) == -signal.SIGKILL
     assert any(name.endswith(".wav") for name in files(tmp_path))
     job()
