@@ -32,7 +32,7 @@ _SHARES = (0.2, 0.5, 0.6, 1)
 _CROWD_MARGIN: Decibels = 2  # among other voices, the enhancer is least sure which sound to keep
 
 
-class Stretch(NamedTuple):
+class Blend(NamedTuple):
     """The output here is `input_share` of the input, and the rest enhanced: at 1, it is the input."""
 
     start: Seconds
@@ -47,7 +47,7 @@ def input_share(environment: Environment) -> float:
     return float(np.interp(environment.snr_db + _CROWD_MARGIN * (environment.noise == "crowd"), _SNRS, _SHARES))
 
 
-def decide(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = input_share) -> list[Stretch]:
+def decide(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = input_share) -> list[Blend]:
     """What the hook does in each `WINDOW`. A window without speech is treated as the nearest one with speech is.
 
     Channels that hold different sounds are judged apart, and this is the clearest one.
@@ -60,7 +60,7 @@ def decide(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule = 
             raise SettingError(f"a rule must return a share between 0 and 1, got {share}")
     spoken, values = np.array(list(shares)), list(shares.values()) or [1.0]
     nearest = np.searchsorted((spoken[1:] + spoken[:-1]) / 2, range(len(windows)))
-    return [Stretch(*window, values[index]) for window, index in zip(windows, nearest, strict=True)]
+    return [Blend(*window, values[index]) for window, index in zip(windows, nearest, strict=True)]
 
 
 def for_asr_blocks(source: Source, *, rule: Rule = input_share) -> Iterator[Samples]:
@@ -127,7 +127,7 @@ class Hook:
 
 
 class _Prepared(Source):
-    def __init__(self, mono: Source, stretches: list[Stretch]) -> None:
+    def __init__(self, mono: Source, stretches: list[Blend]) -> None:
         self._mono, self._stretches = mono, stretches
         self.name, self.sample_rate, self.channels = mono.name, mono.sample_rate, 1
         self.has_speech = any(each.environment.snr_db is not None for each in stretches)
@@ -154,7 +154,7 @@ class _Noting(Source):
         return taken
 
 
-def _blended(source: Source, decisions: list[list[Stretch]]) -> Iterator[Samples]:
+def _blended(source: Source, decisions: list[list[Blend]]) -> Iterator[Samples]:
     """There are stretches for each channel."""
     shares = np.array([[each.input_share for each in stretches] for stretches in decisions])
     if shares.min() == 1:
