@@ -13,7 +13,7 @@ def training_material(hold_out: bool) -> Stage:
     """For `Material.load`. `hold_out` leaves out the speakers on whom SNR estimation and enhancement are tuned."""
     require("torch", "train")  # before the corpora are decoded, not after
     require("onnx", "train")
-    return Stage(_store_material, reads=[corpus_folder(name) for name in voices.CORPORA], hold_out=hold_out)
+    return Stage(_store_material, [corpus_folder(name) for name in voices.CORPORA], hold_out=hold_out)
 
 
 def _store_material(out: Path, hold_out: bool) -> None:

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from mmf.corpora import sentences, splits
 from mmf.errors import SettingError
 from mmf.experiments.global_snr.examples import examples_stage, read_examples, training_scenes
-from mmf.experiments.global_snr.trials import CHANNELS, MEASURES, ClipKind, errors, measure
+from mmf.experiments.global_snr.trials import CHANNELS, MEASURES, ClipKind, Estimators, errors, measure
 from mmf.experiments.material import training_material
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
@@ -69,7 +69,8 @@ def run(recipe: SnrModelRecipe, runner: Runner, report: Report) -> None:
 
 
 def _development(models: dict[str, Stage], runner: Runner) -> list[Row]:
-    noises, estimators = splits.DEVELOPMENT_NOISES, {**models, "wada": "wada", "nist": "nist"}
+    noises = splits.DEVELOPMENT_NOISES
+    estimators: Estimators = {**models, "wada": "wada", "nist": "nist"}
     kinds = [ClipKind("development", noise, channel, part="development") for noise in noises for channel in CHANNELS]
     (results,) = measure(runner, [(kinds, _DEVELOPMENT_CLIPS)], estimators)
     means = {name: errors(results[name], results["truth"]).mean(axis=(0, 1)).tolist() for name in estimators}

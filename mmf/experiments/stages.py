@@ -31,7 +31,7 @@ _RESULT = "result.json"
 
 
 class Stage:
-    def __init__(self, function: Callable[..., Any], reads: Iterable[Path] = (), **arguments: Any) -> None:
+    def __init__(self, function: Callable[..., Any], reads: Iterable[Path] = (), /, **arguments: Any) -> None:
         self.function, self.arguments = function, arguments
         identity = [__version__, function.__module__, function.__name__, _describe(arguments), *map(_describe, reads)]
         digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()

@@ -17,9 +17,9 @@ def crowds(speech: Sounds, count: int) -> Sounds:
     def crowd(rng: np.random.Generator) -> Samples:
         talkers = rng.choice(len(speech), round(log_uniform(rng, 4, 25)), p=speech.lengths / speech.lengths.sum())
         length = _SECONDS * speech.sample_rate
-        voices = sum(
-            speech.excerpt(talker, length, rng) * np.float32(amplitude(rng.normal(0, 2))) for talker in talkers
-        )
+        voices = np.zeros(length, np.float32)
+        for talker in talkers:
+            voices += speech.excerpt(talker, length, rng) * np.float32(amplitude(rng.normal(0, 2)))
         return reverberate(change_speed(voices, log_uniform(rng, 0.9, 1.2)), speech.sample_rate, rng)
 
     return Sounds.of_noise(map(crowd, _generators(count)), speech.sample_rate)

@@ -59,7 +59,7 @@ def measure(
     return [read_arrays(folder) for folder in runner.run(stages)]
 
 
-def _measure(out: Path, kinds: list[ClipKind], clips: int, estimators: Estimators, keep_features: bool) -> None:
+def _measure(out: Path, kinds: list[ClipKind], clips: int, estimators: dict[str, Any], keep_features: bool) -> None:
     columns = defaultdict(list)
     for kind in kinds:
         for corpus, speaker, clip in _clips(kind, clips):

@@ -14,7 +14,8 @@ def report_weights(recipe: MultipleModelRecipe, runner: Runner, report: Report) 
         else recipe.system("paper", interpolation_weight=weight)
         for weight in recipe.weights
     }
-    outcomes, sets = recipe.evaluate(runner, systems), {name: {"test_set": name} for name in "ABC"} | {"average": {}}
+    outcomes = recipe.evaluate(runner, systems)
+    sets: dict[str, dict[str, str]] = {name: {"test_set": name} for name in "ABC"} | {"average": {}}
     series = {name: [each.wer_and_interval(**parts) for each in outcomes.values()] for name, parts in sets.items()}
     with report.figure("weights", "WER over λ, the selected set's share, with Z-JAC and 95% intervals") as figure:
         axes = figure.subplots()
