@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 from harness import HERE, MMF, WORK, cpu_seconds, parts_parser, publish, run, timed
+from mmf.recognition.words import Word
 
 import mmf
 from mmf.audio import Noise, Speech, add_noise, resample, write_wav
@@ -28,7 +29,6 @@ from mmf.experiments.digits.plan import DigitRecipe
 from mmf.experiments.stages import Runner
 from mmf.files.storage import write_file
 from mmf.formats.tables import Row, to_markdown
-from mmf.recognition.words import Word
 from mmf.runtime.parallel import Workers
 from mmf.runtime.seeds import seeded
 from mmf.scoring import compare

@@ -13,7 +13,7 @@ from mmf.audio.channels import at_best_snr
 from mmf.audio.mixing import check_snr
 from mmf.audio.pieces import at_least_shortest
 from mmf.audio.source import AudioArray, Source
-from mmf.database import DEFAULT_SNRS_DB, Condition, Database, NoiseDatabase, load_database
+from mmf.database import DEFAULT_SNRS_DB, Condition, Database
 from mmf.database.checks import check_preprocessing
 from mmf.errors import SettingError
 from mmf.features.settings import FeatureSettings
@@ -54,16 +54,14 @@ class FrontEnd:
     `preprocessing` is an enhancement method, or "none"; by default, what the database was trained with.
     """
 
-    def __init__(
-        self, database: Database | NoiseDatabase, *, snr_estimator: str = "default", preprocessing: str | None = None
-    ) -> None:
+    def __init__(self, database: Database, *, snr_estimator: str = "default", preprocessing: str | None = None) -> None:
         self.database = database
         self.estimator = None if snr_estimator == DETECTOR else _load_estimator(snr_estimator)
         self.preprocessing = check_preprocessing(preprocessing or database.preprocessing)
 
     @classmethod
     def load(cls, folder: PathLike | None = None, **settings: Any) -> Self:
-        return cls(load_database(folder), **settings)
+        return cls(Database.load(folder), **settings)
 
     @classmethod
     def train(
@@ -89,7 +87,7 @@ class FrontEnd:
         }
         classifier = NoiseClassifier.train(recordings, features, seed=seed)
         sets = tuple(Condition(name, snr_db) for name in noises for snr_db in levels)
-        return cls(NoiseDatabase(features, classifier, sets, preprocessing), **settings)
+        return cls(Database(features, classifier, preprocessing=preprocessing, named_sets=sets), **settings)
 
     def save(self, folder: PathLike) -> None:
         """Store the database, for `load` and for `--db`."""

@@ -32,3 +32,9 @@ OutList = Annotated[
     Path,
     typer.Option("--out", metavar="PATH", help="A manifest (.csv, .tsv, .jsonl), or with no suffix a Kaldi directory."),
 ]
+LexiconFile = Annotated[
+    Path | None, typer.Option("--lexicon", metavar="FILE", help="Your own pronunciations, in CMUdict's form.")
+]
+ByRecording = Annotated[
+    bool, typer.Option("--by-recording", help="In CTM, give a segment's words under its recording's id and times.")
+]

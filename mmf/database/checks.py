@@ -9,11 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from mmf.audio.mixing import check_snr
-from mmf.database.neural_density import FRAMES_A_STEP, NeuralDensity
+from mmf.database.speech_network import MATCH_CLUES, WORD_CLUES, SpeechNetwork
+from mmf.database.state_network import FRAMES_A_STEP, StateNetwork
 from mmf.errors import check_choice
 from mmf.features.gaussians import GaussianMixtures
 from mmf.features.settings import FeatureSettings
+from mmf.features.views import BANDS
 from mmf.hmm import ModelSet, Topology
+from mmf.hmm.phones import CONTEXTS, EDGE
 from mmf.noise.classifier import NoiseClassifier
 from mmf.runtime.onnx_model import Trial
 from mmf.units import Decibels
@@ -64,8 +67,8 @@ def check_mixtures(mixtures: GaussianMixtures, dimensions: int, name: str) -> No
 
 
 def checked_density(
-    neural: NeuralDensity, filters: int, states: int, noises: Collection[str], source: str
-) -> NeuralDensity:
+    neural: StateNetwork, filters: int, states: int, noises: Collection[str], source: str
+) -> StateNetwork:
     """Its networks are tried when they are first used."""
     check_numbers(neural.log_priors, (states + 1,), "the network's priors")
     expect(neural.specialists.keys() <= set(noises), "the list of specialists")
@@ -76,6 +79,24 @@ def checked_density(
     }
     general = replace(neural.network, name=f"{source}: its network", trial=trial)
     return replace(neural, network=general, specialists=specialists)
+
+
+def check_speech_network(network: SpeechNetwork) -> None:
+    states, remembered = network.half_states, network.remembered
+    expect(states.shape == (EDGE, 2, CONTEXTS) and states.dtype.kind == "i" and states.min() > 0, "the phones' states")
+    check_numbers(network.bigram, (EDGE + 1, EDGE + 1), "the phones' bigram", 1e-30, 1)
+    expect(remembered.dtype == np.uint8 and remembered.shape[2:] == (BANDS,), "the remembered speech")
+    calibrations = [network.calibration, network.trained_calibration]
+    if trained := network.trained:
+        check_topology(topology := Topology(tuple(trained.state_counts), tuple(trained.state_counts.values())))
+        inner, outer = trained.layer
+        check_numbers(inner, (len(inner), len(outer) - 1), "the trained words")
+        check_numbers(outer, (len(outer), sum(topology.state_counts)), "the trained words")
+        calibrations.append(trained.calibration)
+    for each in calibrations:
+        check_numbers(each.word_weights, (WORD_CLUES + 1,), "the calibration")
+        check_numbers(each.match_weights, (MATCH_CLUES + 1,), "the calibration")
+        check_numbers(np.array([each.insertion_penalty, each.other_cost]), (2,), "the calibration")
 
 
 def check_numbers(

@@ -1,16 +1,41 @@
 """Recognition results as Kaldi text, JSON Lines or CTM."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mmf.errors import SettingError
 from mmf.formats.tables import rounded, to_jsonl
-from mmf.formats.utterance import Utterance
-from mmf.recognition.recognizer import Result
+from mmf.formats.utterance import Utterance, as_id
+from mmf.recognition.results import Hypothesis, Result, Word
 
 if TYPE_CHECKING:
     from mmf.recognition.live import LiveResult
 
 _STREAM_ID = "stdin"
+
+
+def result_lines(
+    form: str, results: Iterable[tuple[Utterance, Result]], *, by_recording: bool = False
+) -> Iterator[str]:
+    """`by_recording` gives a segment's words in CTM under its recording's id and times, as sclite wants them."""
+    if by_recording and form != "ctm":
+        raise SettingError("--by-recording is for --format ctm")
+    if not by_recording:
+        return ({"text": _text, "jsonl": _jsonl, "ctm": _ctm}[form](*pair) for pair in results)  # type: ignore[operator]
+    placed = [
+        (_recording(each), word.channel, each.start + word.start, word)
+        for each, result in results
+        for word in result.words
+    ]
+    return (_ctm_line(recording, start, word) for recording, _, start, word in sorted(placed, key=lambda row: row[:3]))
+
+
+def _recording(utterance: Utterance) -> str:
+    is_part = utterance.start or utterance.end is not None or utterance.channel is not None
+    return utterance.recording or (
+        as_id(Path(utterance.path).stem) if is_part and not utterance.piped else utterance.id
+    )
 
 
 def _text(utterance: Utterance, result: Result) -> str:
@@ -20,21 +45,28 @@ def _text(utterance: Utterance, result: Result) -> str:
 def _jsonl(utterance: Utterance, result: Result, **more: Any) -> str:
     row = {"id": utterance.id, "path": utterance.path, "text": result.text, **more}
     if result.match is not None:
-        row |= {"rejected": result.rejected, "match": result.match}
-    words = [rounded(word._asdict()) for word in result.words]
+        row |= {"rejected": result.rejected, **_meaning(result)}
+    if result.alternatives:
+        row["alternatives"] = [rounded({"text": each.text, **_meaning(each)}) for each in result.alternatives]
+    words = [rounded({**word._asdict(), "channel": word.channel}) for word in result.words]
     model_set = result.model_set and str(result.model_set)
     return to_jsonl([rounded({**row, "words": words, **vars(result.environment), "model_set": model_set})])
 
 
+def _meaning(fit: Hypothesis) -> dict[str, Any]:
+    return {"match": fit.match, "intent": fit.intent, "slots": fit.slots, "values": fit.values}
+
+
 def _ctm(utterance: Utterance, result: Result) -> str:
+    """sclite wants each channel's words together."""
     return "".join(
-        f"{utterance.id} 1 {word.start:.2f} {word.end - word.start:.2f} {word.text}"
-        + ("\n" if word.confidence is None else f" {word.confidence:.3f}\n")
-        for word in result.words
+        _ctm_line(utterance.id, word.start, word) for word in sorted(result.words, key=lambda word: word.channel)
     )
 
 
-RESULT_FORMS: dict[str, Callable[[Utterance, Result], str]] = {"text": _text, "jsonl": _jsonl, "ctm": _ctm}
+def _ctm_line(name: str, start: float, word: Word) -> str:
+    confidence = "" if word.confidence is None else f" {word.confidence:.3f}"
+    return f"{name} {word.channel + 1} {start:.2f} {word.end - word.start:.2f} {word.text}{confidence}\n"
 
 
 def stream_lines(form: str, number: int, result: "LiveResult") -> str:

@@ -22,7 +22,10 @@ def subtract_best_path(scores: Floats, paths: Floats, half_states: Integers, log
     `paths` carries on from call to call. `half_states` is (2, contexts, phones), flattened.
     Returns how far silence lags behind at each step.
     """
-    first, second = paths[: CONTEXTS * EDGE].reshape(CONTEXTS, EDGE), paths[CONTEXTS * EDGE : -1].reshape(CONTEXTS, EDGE)
+    first, second = (
+        paths[: CONTEXTS * EDGE].reshape(CONTEXTS, EDGE),
+        paths[CONTEXTS * EDGE : -1].reshape(CONTEXTS, EDGE),
+    )
     lags, middle = np.empty(len(scores), np.float32), np.empty(EDGE, np.float32)
     for step in range(len(scores)):
         row, word_end = scores[step], _NEVER
@@ -38,7 +41,9 @@ def subtract_best_path(scores: Floats, paths: Floats, half_states: Integers, log
             word_end = max(word_end, second[-1, phone] + log_bigram[phone, EDGE])
             entered = first[KINDS[phone]]
             for following in range(EDGE):
-                entered[following] = max(entered[following], second[KINDS[following], phone] + log_bigram[phone, following])
+                entered[following] = max(
+                    entered[following], second[KINDS[following], phone] + log_bigram[phone, following]
+                )
         word_start = max(word_end + np.float32(np.log(1 - PAUSE_CHANCE)), paths[-1])
         best = paths[-1] = max(paths[-1], word_end + np.float32(np.log(PAUSE_CHANCE))) + row[SILENCE]
         for phone in range(EDGE):

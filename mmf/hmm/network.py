@@ -138,37 +138,13 @@ class NetworkBuilder:
 
 def word_loop(topology: Topology) -> WordNetwork:
     """Any number of words, none included, with silence anywhere."""
-    return word_sequence(topology, [], then=topology.words)
-
-
-def word_sequence(
-    topology: Topology, slots: Sequence[Sequence[str]], least: int | None = None, then: Sequence[str] = ()
-) -> WordNetwork:
-    """One word from each slot in turn, and after them any number of the words `then`, with silence anywhere.
-
-    With `least`, it may end after that many slots. A string of words scores the same here as in `word_loop`.
-    """
     builder = NetworkBuilder(topology)
-    here, exits = builder.junction(), []
-    for position, choices in enumerate(slots):
-        builder.silence(here, here)
-        if least is not None and position >= least:
-            exits.append(here)
-        word_end = builder.junction()
-        for word in choices:
-            builder.word(word, here, word_end)
-        builder.pause(word_end, here := builder.junction())
-    if then:
-        word_end, loop = builder.junction(), builder.junction()
-        builder.bypass(here, here := loop)
-        for word in then:
-            builder.word(word, loop, word_end)
-        builder.pause(word_end, loop)
-    builder.silence(here, here)
-    if exits:
-        end = builder.junction()
-        for junction in (*exits, here):
-            builder.bypass(junction, end)
+    start, word_end, loop = builder.junction(), builder.junction(), builder.junction()
+    builder.bypass(start, loop)
+    for word in topology.words:
+        builder.word(word, loop, word_end)
+    builder.pause(word_end, loop)
+    builder.silence(loop, loop)
     return builder.build()
 
 

@@ -9,8 +9,12 @@ from mmf.hmm.search_graph import JUNCTION, NO_LABEL, SearchGraph
 from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Integers
 
-_TOKEN = np.dtype([("score", "f8"), ("entered", "f8"), ("key", "i8"), ("node", "u4"), ("link", "i4"), ("start", "i4"), ("slot", "u4")])
-_LINK = np.dtype([("entered", "f8"), ("score", "f8"), ("before", "i4"), ("label", "i4"), ("start", "i4"), ("end", "i4")])
+_TOKEN = np.dtype(
+    [("score", "f8"), ("entered", "f8"), ("key", "i8"), ("node", "u4"), ("link", "i4"), ("start", "i4"), ("slot", "u4")]
+)
+_LINK = np.dtype(
+    [("entered", "f8"), ("score", "f8"), ("before", "i4"), ("label", "i4"), ("start", "i4"), ("end", "i4")]
+)
 _ROOM = 4  # a frame may hold so many times the tokens that are kept
 
 

@@ -104,4 +104,7 @@ def _with_skips(
     sources: Integers, targets: Integers, weights: Floats, labels: Integers, parents: Integers, optional: Integers
 ) -> list[tuple[np.ndarray, ...]]:
     skips = optional[sources] > 0
-    return [(sources, targets, weights, labels), (parents[sources[skips]], targets[skips], weights[skips], labels[skips])]
+    return [
+        (sources, targets, weights, labels),
+        (parents[sources[skips]], targets[skips], weights[skips], labels[skips]),
+    ]

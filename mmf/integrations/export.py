@@ -16,16 +16,14 @@ from mmf.observation import Observation, enhanced_bands, observe_bands
 from mmf.units import Floats, Hertz, Samples
 
 if TYPE_CHECKING:
-    from mmf.database import Database, NoiseDatabase
+    from mmf.database import Database
     from mmf.hmm import Topology
     from mmf.recognition.recognizer import Recognizer
 
 _RULED_OUT = -100  # nats; finite, so that the matrix can be compressed
 
 
-def model_features(
-    audio: AudioInput, sample_rate: Hertz | None = None, database: "Database | NoiseDatabase | None" = None
-) -> Floats:
+def model_features(audio: AudioInput, sample_rate: Hertz | None = None, database: "Database | None" = None) -> Floats:
     """(frames, 39) cepstra, deltas and accelerations, relative to the speech's level so that gain does not matter."""
     return np.concatenate(list(feature_blocks(database, open_audio(audio, sample_rate))))
 

@@ -94,7 +94,7 @@ def _measure(front_end: FrontEnd, source: Source) -> list[dict[str, Any]]:
     metered, rows = BandwidthSource(source), []
     found = {channel: front_end.analyze(mono) for channel, mono in distinct_channels(metered)}
     for channel in sorted(found):
-        environment, model_set = decide_route(found[channel], front_end.database.sets)
+        environment, model_set = decide_route(found[channel], front_end.database.conditions)
         shown = {"seconds": metered.seconds, **vars(environment), "clipped_fraction": metered.clipped_fraction}
         shown |= {"model_set": model_set and str(model_set), "bandwidth_hz": metered.bandwidth_hz}
         rows.append(rounded({"channel": channel, **shown} if len(found) > 1 else shown))

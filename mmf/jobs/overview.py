@@ -66,7 +66,7 @@ def survey(front_end: FrontEnd, source: Source, seconds: Seconds, window: Second
             scores = classifier.classify(observation.bands, observation.activity.noise).scores
             posteriors = np.exp(scores - np.logaddexp.reduce(scores))
         environment = front_end.describe(observation, part.mono_blocks(), part.sample_rate)
-        windows.append(Window(start, *decide_route(environment, front_end.database.sets), posteriors))
+        windows.append(Window(start, *decide_route(environment, front_end.database.conditions), posteriors))
     heard = counts > 0
     spectrogram, shares = decibels(powers[heard] / counts[heard, None]), speech[heard] / counts[heard]
     return Overview(seconds, settings.sample_rate // 2, classifier.noises, spectrogram, shares, windows)

@@ -17,7 +17,7 @@ from mmf.router import decide_route
 def route(batch: Batch, settings: FrontEndSettings, out: Path) -> dict[str, list[str]]:
     """Write the directories into the new folder `out`, and return the ids in each by its name."""
     front_end = Shared(settings)
-    check_model_names(front_end.get().database.sets)
+    check_model_names(front_end.get().database.conditions)
     side_tables = read_side_tables(batch.inputs)
     tables: dict[str, dict[str, str]] = {"utt2noise": {}, "utt2snr": {}, "utt2model": {}}
     groups: dict[str, list[Utterance]] = {}
@@ -37,6 +37,6 @@ def route(batch: Batch, settings: FrontEndSettings, out: Path) -> dict[str, list
 
 def _route_one(shared: Shared[FrontEnd], scratch: Path, utterance: Utterance) -> tuple[Utterance, Environment, str]:
     front_end, source = shared.get(), utterance.open()
-    environment, condition = decide_route(front_end.analyze(source), front_end.database.sets)
+    environment, condition = decide_route(front_end.analyze(source), front_end.database.conditions)
     model = model_name(condition)
     return make_readable(utterance, source, scratch / model), environment, model

@@ -1,47 +1,66 @@
-"""How far to believe the decoder's words, by the network's posteriors."""
+"""How far to believe the network's words. Each is set beside the best string of any phones, and beside silence.
 
-import math
+The clues below go through a logistic function, whose weights are stored with the network.
+"""
+
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mmf.database.neural_density import FRAMES_A_STEP
-from mmf.hmm.model_set import SILENCE_STATES
-from mmf.units import Decibels, Floats
+from mmf.units import Floats
 
-_SURE_SILENCE = math.log(0.6)
-_FEWEST_STEPS = 5
-_CONTEXT_STEPS = 75  # on each side of a word
-_SHARE_SLOPE, _OTHER_SLOPE, _OFFSET = 1.28, -0.88, -0.4  # a logistic fit on the development split
-_FAINT: Decibels = 0
-_CERTAIN, _SURE, _PLAUSIBLE = 0.99, 0.7, 0.4
+_NEARBY, _BESIDE, _SAME_RUN = 35, 6, 30  # steps
 
 
-def without_silence(log_posteriors: Floats, first: int, end: int) -> tuple[int, int]:
-    """Narrow a word's frames: dividing by the priors lets its outer states spread over the pauses beside it."""
-    steps = slice(first // FRAMES_A_STEP, (end - 1) // FRAMES_A_STEP + 1)
-    sounding = np.flatnonzero(log_posteriors[-1 - SILENCE_STATES : -1, steps].max(axis=0) < _SURE_SILENCE)
-    if len(sounding) < _FEWEST_STEPS:
-        return first, end
-    start, stop = ((steps.start + int(step)) * FRAMES_A_STEP for step in (sounding[0], sounding[-1] + 1))
-    return max(first, start), min(end, stop)
+class Found(NamedTuple):
+    """A word on the best path, in steps and nats."""
+
+    start: int
+    end: int
+    lead: float  # over the best phones, which pay for their bigram
+    price: float  # what its own phones would have paid: the lead of a perfect fit
+    sound: float  # its lead over silence
 
 
-def word_confidence(log_posteriors: Floats, states: range, first: int, end: int) -> float:
-    """The chance that the word with these states, found from frame `first` to `end`, is right.
+def word_clues(words: Sequence[Found], others: Sequence[tuple[int, int]]) -> Floats:
+    """(words, clues). Syllables of ordinary talk can be perfect words, so `others`, the spans of other speech, count."""
+    starts, ends, leads, prices, sounds = np.array(words, float).reshape(-1, 5).T
+    edges = np.array([(-1, -1), *others], float).ravel()
+    spoken = np.cumsum(np.diff(edges, prepend=-1) * (np.arange(len(edges)) % 2))
 
-    Syllables of ordinary sentences can match a word well, so other speech nearby counts against it.
-    """
-    start, stop = first // FRAMES_A_STEP, (end - 1) // FRAMES_A_STEP + 1
-    within = np.exp(log_posteriors[states.start : states.stop, start:stop])
-    share = min(max(float(within.sum()) / within.shape[1], 1e-4), 1 - 1e-4)
-    around = np.exp(log_posteriors[-1, max(start - _CONTEXT_STEPS, 0) : stop + _CONTEXT_STEPS])
-    other = float(around.sum()) / len(around) + 0.01
-    log_odds = _SHARE_SLOPE * math.log(share / (1 - share)) + _OTHER_SLOPE * math.log(other) + _OFFSET
-    return 1 / (1 + math.exp(-log_odds))
+    def other_steps(reach: int) -> Floats:
+        return np.interp(ends + reach, edges, spoken) - np.interp(starts - reach, edges, spoken)
+
+    breaks = (starts[1:] - ends[:-1] > _SAME_RUN) | (np.diff(np.interp(starts, edges, spoken)) > 0)
+    runs = np.cumsum(np.append(0, breaks))[: len(words)]
+    company = np.bincount(runs, np.maximum(leads, 0))[runs] - np.maximum(leads, 0) if len(words) else leads
+    clues = (
+        np.arcsinh(leads / 4),
+        np.arcsinh((leads - prices) / 4),
+        np.log(ends - starts),
+        np.arcsinh(sounds / 4),
+        np.log1p(other_steps(_NEARBY)),
+        np.log1p(other_steps(_BESIDE)),
+        np.log1p(company / 4),
+    )
+    return np.stack(clues, axis=1)
 
 
-def credible(confidences: Sequence[float], snr_db: Decibels | None) -> bool:
-    """Barks and voices in a crowd can pass for words, so the less speech stands out, the surer one word must be."""
-    needed = _CERTAIN if snr_db is None else _SURE if snr_db < _FAINT else _PLAUSIBLE
-    return max(confidences, default=0) >= needed
+def match_clues(words: Sequence[Found], unexplained: float, choices: float) -> Floats:
+    """`unexplained` is how far the pauses lag behind the best phones, and `choices` the nats that the words tell."""
+    starts, ends, leads, prices, sounds = np.array(words, float).T
+    shortfalls, steps = np.maximum(prices - leads, 0), (ends - starts).sum()
+    return np.array([
+        np.arcsinh((leads.sum() - unexplained - choices) / 4),
+        np.log1p(shortfalls.max() / 4),
+        np.log1p(shortfalls.sum() / steps * 4),
+        np.log1p(unexplained / 4),
+        np.arcsinh(sounds.sum() / 4),
+        np.arcsinh(leads.min() / 4),
+        np.log(steps / len(words)),
+    ])  # fmt: skip
+
+
+def chance(clues: Floats, weights: Floats) -> Floats:
+    return (1 + np.tanh((clues @ weights[:-1] + weights[-1]) / 2)) / 2

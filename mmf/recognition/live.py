@@ -1,68 +1,75 @@
-"""Recognition of a stream: find each utterance as it ends, then select, adapt and decode for it alone."""
+"""Recognition of a stream. The speech network hears each step once, and tells where the utterances begin and end."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mmf.audio.arrays import to_mono
 from mmf.audio.stream import StreamBuffer
+from mmf.database.speech_network import LOOK_AHEAD, NetworkStream
 from mmf.errors import SettingError
-from mmf.frontend import Environment
-from mmf.recognition.confidence import credible
-from mmf.recognition.grammars import LONGEST_UTTERANCE, Grammar
-from mmf.recognition.recognizer import Recognizer, Result
-from mmf.recognition.spotting import Spotter, utterances
-from mmf.recognition.words import Word, confidences, texts
-from mmf.snr import load_estimator
-from mmf.units import Hertz, Samples, Seconds
+from mmf.features.views import STEP
+from mmf.hmm.phones import SILENCE
+from mmf.hmm.search import Search, Trace
+from mmf.recognition.decoder import Decoder, SpeltGraph
+from mmf.recognition.densities import Evidence, ScoredFrames
+from mmf.recognition.grammars import LONGEST_UTTERANCE
+from mmf.recognition.matching import Matcher
+from mmf.recognition.phone_decoder import PhoneDecoder
+from mmf.recognition.results import Result, Word, texts
+from mmf.units import Floats, Hertz, Seconds
 
 PAUSE: Seconds = 0.35
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5
 _PATIENCE: Seconds = 1.5  # the pause while a grammar awaits more words
-_LIVE_STEP, _FILE_STEP, _LEAST_STEP = 0.3, 7, 0.05  # seconds between looks at the audio
-_ONSET_WAIT: Seconds = 0.3  # how much longer a sound that may become a word holds an utterance open
-_KEPT: Seconds = 1  # of audio with no words, in which one may yet turn out to have begun
-_BACKGROUND: Seconds = 0.4  # heard on each side of an utterance
-_MARGIN: Seconds = 0.2  # how far Gaussians may search beyond the network's words: they find words in any noise
-_NETWORK_LEAD: Seconds = 0.55  # the network gains from more before it; Gaussians suffer if the noise changed there
-_DECAY: Seconds = 0.1  # a word's dying end, left alone in quiet, would pass for another word
+_LIVE_LOOK, _FILE_LOOK = 0.3, 12  # seconds between looks at the audio
+_LEAD_IN = 5  # steps before an utterance that are searched with it
+_BACKGROUND: Seconds = 0.4  # on each side of an utterance, from which its environment is judged
+_MARGIN: Seconds = (
+    0.2  # how far a Gaussian word's middle may lie from the network's words: Gaussians find words anywhere
+)
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
-_LIKELY = 0.75
-_HESITATION: Seconds = 1  # doubtful words this near to sure ones are speech too
+_LEAST_SOUND = 5  # nats by which phones must beat silence
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LiveResult(Result):
-    """Times count from the stream's start. A partial result is a first guess, with no environment and no grammar."""
+    """Times count from the stream's start. A partial result is a first guess, with no environment and no match."""
 
     final: bool = True
     decided_at: Seconds = 0
 
 
+@dataclass(frozen=True)
+class StreamSettings:
+    sample_rate: Hertz
+    channels: int = 1
+    pause: Seconds = PAUSE
+    alternatives: int = 0
+    describe: bool = True
+    prompt: bool = True  # or else it looks less often and so works faster, as suits a file
+
+    def __post_init__(self) -> None:
+        if not _SHORTEST_PAUSE <= self.pause <= _LONGEST_PAUSE:
+            raise SettingError(f"the pause must lie between {_SHORTEST_PAUSE} and {_LONGEST_PAUSE} s, got {self.pause}")
+
+
 class Listener:
-    """One stream, from `Recognizer.listen`. It looks at the audio at moments that the audio alone decides."""
+    """One stream, from `Recognizer.listen`. It looks at the audio at moments that the audio alone decides.
+
+    `spotter` finds the utterances, and is `decoder` too unless that has whole-word models.
+    """
 
     def __init__(
-        self,
-        recognizer: Recognizer,
-        sample_rate: Hertz,
-        channels: int = 1,
-        grammar: Grammar | None = None,
-        pause: Seconds = PAUSE,
-        *,
-        prompt: bool = True,
+        self, decoder: Decoder, spotter: PhoneDecoder, matcher: Matcher | None, settings: StreamSettings
     ) -> None:
-        """Unless `prompt`, it looks less often and so works faster, as suits a file."""
-        if not _SHORTEST_PAUSE <= pause <= _LONGEST_PAUSE:
-            raise SettingError(f"the pause must lie between {_SHORTEST_PAUSE} and {_LONGEST_PAUSE} s, got {pause}")
-        recognizer.check(grammar)
-        self._recognizer, self._spotter = recognizer, Spotter(recognizer.database)
-        self._grammar, self._pause, self._prompt = grammar, pause, prompt
-        self._step = _LIVE_STEP if prompt else _FILE_STEP
-        self._restart(StreamBuffer(sample_rate, channels))
+        self._decoder, self._spotter, self._matcher, self._settings = decoder, spotter, matcher, settings
+        self._spelt: SpeltGraph = matcher.spelt if matcher and decoder is spotter else spotter.loop
+        self._knows_words = decoder.database.network is not None
+        self._longest = round((LONGEST_UTTERANCE if matcher else _LONGEST_FREE) / STEP)
+        self._restart()
 
     def process(self, chunk: ArrayLike | bytes) -> list[LiveResult]:
         """Take (samples,), (samples, channels) or bytes of 16-bit PCM, and return the new results, often none."""
@@ -75,7 +82,7 @@ class Listener:
     def flush(self) -> list[LiveResult]:
         """End the stream, and return the last results. The next chunk starts a new stream."""
         results = self._look(self._audio.end, ended=True)
-        self._restart(StreamBuffer(self._audio.sample_rate, self._audio.channels))
+        self._restart()
         return results
 
     def follow(self, chunks: Iterable[ArrayLike | bytes]) -> Iterator[LiveResult]:
@@ -84,91 +91,143 @@ class Listener:
             yield from self.process(chunk)
         yield from self.flush()
 
-    def _restart(self, audio: StreamBuffer) -> None:
-        self._audio, self._due = audio, self._step
+    def _restart(self) -> None:
+        settings = self._settings
+        self._audio = StreamBuffer(settings.sample_rate, settings.channels)
+        self._stream = NetworkStream(self._spotter.network, self._audio.sample_rate)
+        self._now: Seconds = 0
+        self._due: Seconds = _LIVE_LOOK if settings.prompt else _FILE_LOOK
+        self._scores: list[Floats] = []  # of the steps from `_first` to `_step`
+        self._first = self._step = self._quiet = 0
+        self._search: Search | None = None  # while an utterance is open
+        self._patient = False
         self._guess: tuple[str, ...] = ()
-        self._last_heard: Seconds = -np.inf  # the end of the last utterance that stood by itself
-        self._pause_end: Seconds = 0  # of the pause that ended the last utterance
 
     def _look(self, now: Seconds, *, ended: bool) -> list[LiveResult]:
         """Settle the utterances that have ended by `now`, and decide when to look again."""
-        audio, results = self._audio, []
-        words, onset = self._spotter(to_mono(audio.between(audio.start, now)), audio.sample_rate, audio.start)
-        # Cut off by digital silence, the scrap of background after an utterance would look like a trimmed word.
-        words = [word for word in words if word.confidence is not None or word.end > self._pause_end]
-        found = list(utterances(words, self._pause_after))
-        self._due, unfinished = now + self._step, []
-        if found and not ended and (wait := self._wait(found[-1], now, onset)):
-            unfinished = found.pop()
-            if self._prompt:
-                self._due = now + min(max(wait, _LEAST_STEP), self._step)
-        if unfinished and now - unfinished[0].start > (LONGEST_UTTERANCE if self._grammar else _LONGEST_FREE):
-            cut = _widest_gap(unfinished)
-            found, unfinished = [*found, unfinished[:cut]], unfinished[cut:]
-        for spoken, following in pairwise([*found, unfinished]):
-            results += self._settle(spoken, following[0].start if following else now, now)
-        audio.drop_before((unfinished[0].start if unfinished else now) - _KEPT)
-        return results + self._revise_guess(unfinished, now)
+        steps = self._stream.push(to_mono(self._audio.between(self._now, now)), last=ended)
+        self._scores.append(steps.scores)
+        self._now, results = now, []
+        for speaking, foreseen in zip(steps.speaking.tolist(), steps.foreseen.tolist(), strict=True):
+            self._step += 1
+            self._quiet, self._patient = (0, False) if speaking else (self._quiet + 1, self._patient)
+            if self._search is None:
+                if speaking:
+                    self._forget(self._step - _LEAD_IN)
+                    self._search = self._spelt.search()
+            elif self._quiet >= self._pause_steps(foreseen) and not self._awaits_more():
+                results += self._settle(self._step)
+            elif self._step - self._first >= self._longest:
+                results += self._settle(self._cut())
+        if self._search is None:
+            self._forget(self._step - _LEAD_IN)
+        elif ended:
+            results += self._settle(self._step)
+        wait = _LIVE_LOOK if self._settings.prompt else _FILE_LOOK
+        if self._settings.prompt and self._search and not (steps.foreseen[-1:].any() and not self._quiet):
+            wait = min(wait, max(self._pause_steps(False) - self._quiet, 2) * STEP)
+        self._due = now + wait
+        return results + self._revise_guess()
 
-    def _wait(self, words: Sequence[Word], now: Seconds, onset: bool) -> Seconds:
-        """How long it is, at least, until these words can be taken to have ended."""
-        left = round(words[-1].end + self._pause_after(words) - now, 6)
-        if left > 0:
-            return left
-        return 2 * _LEAST_STEP if onset and -left < _ONSET_WAIT else 0
+    def _pause_steps(self, foreseen: bool) -> int:
+        """The look-ahead is part of the pause, when the network sees no speech there."""
+        pause = max(self._settings.pause, _PATIENCE * self._patient)
+        return max(round(pause / STEP) - LOOK_AHEAD * (not foreseen), 2)
 
-    def _pause_after(self, words: Sequence[Word]) -> Seconds:
-        grammar, said = self._grammar, texts(words)
-        awaits_more = grammar and grammar.begins_with(said) and not grammar.allows(said)
-        if awaits_more:
-            return max(self._pause, _PATIENCE)
-        return max(self._pause, _HESITATION) if self._lacks_support(words) else self._pause
+    def _awaits_more(self) -> bool:
+        """Whether the words so far are a good start of a sentence of the grammar. It is asked once in a pause."""
+        if self._matcher is None or self._patient:
+            return False
+        said, grammar = texts(self._words_so_far()), self._matcher.grammar
+        self._patient = bool(said) and grammar.begins_with(said) and not grammar.allows(said)
+        return self._patient
 
-    def _lacks_support(self, words: Sequence[Word]) -> bool:
-        """Whether they would be dropped if they ended here, so that it costs nothing to wait for more."""
-        return words[0].confidence is not None and max(confidences(words)) < _LIKELY and not self._continues(words)
+    def _words_so_far(self) -> list[Word]:
+        if not self._knows_words:
+            return self._decoder.free_words(self._weigh(self._first * STEP, self._step * STEP))
+        frames, search = self._frames(self._step), self._caught_up(self._step)
+        if self._spelt is self._spotter.loop:
+            return self._spotter.likely_words(search.leading(), frames)
+        trace = search.leading()
+        return self._spotter.words(trace, self._spelt, frames) if trace.score > 0 else []
 
-    def _continues(self, words: Sequence[Word]) -> bool:
-        return words[0].start - self._last_heard < _HESITATION
+    def _cut(self) -> int:
+        """Where a word ends, a little way back, so that what follows is heard whole."""
+        ends = [self._first + span.end for span in self._caught_up(self._step).leading().spans]
+        back = self._step - self._longest // 15
+        return max((end for end in ends if back - self._longest // 3 < end <= back), default=self._step)
 
-    def _settle(self, spoken: Sequence[Word], limit: Seconds, now: Seconds) -> list[LiveResult]:
-        """Recognise the audio around spotted words, which must not reach past `limit`, and forget it."""
-        audio, first, last = self._audio, spoken[0].start, spoken[-1].end
-        neural = self._recognizer.neural
-        start = max(first - (_NETWORK_LEAD if neural else _BACKGROUND), audio.start)
-        end = min(last + _BACKGROUND, limit)
-        samples = to_mono(audio.between(start, end))
-        evidence = self._recognizer.weigh(samples, audio.sample_rate)
-        bounded = not neural and not self._grammar and spoken[0].confidence is not None
-        within = (first - _MARGIN, last + _MARGIN) if bounded else None
-        result = self._recognizer.interpret(evidence, self._grammar, start, within)
-        if self._is_speech(spoken, result, samples):
-            self._last_heard = last
-        elif not self._continues(spoken):
-            result = replace(result, words=(), match=None)
-        audio.drop_before(min(max([last + _DECAY, *(word.end for word in result.words)]), limit))
-        guessed, self._guess, self._pause_end = self._guess, (), min(last + self._pause, limit)
-        return (
-            [LiveResult(**vars(result), decided_at=round(now, 3))] if result.words or result.rejected or guessed else []
-        )
+    def _settle(self, end: int) -> list[LiveResult]:
+        """Recognise the steps up to `end`, and forget them."""
+        if end < self._step:
+            self._search = self._spelt.search()
+        frames, search = self._frames(end), self._caught_up(end)
+        recognise = self._by_network if self._decoder is self._spotter else self._by_whole_words
+        result, guessed, self._guess, self._patient = recognise(frames, search), self._guess, (), False
+        self._forget(end)
+        self._search = self._spelt.search() if end < self._step else None
+        spoken = result.words or guessed or (result.rejected and _holds_speech(frames))
+        return [LiveResult(**vars(result), decided_at=round(self._now, 3))] if spoken else []
 
-    def _is_speech(self, spoken: Sequence[Word], result: Result, samples: Samples) -> bool:
-        """A stream has far more noise than speech, so its words need more support than a recording's."""
-        if spoken[0].confidence is None:  # with no network to ask, the SNR estimator's verdict serves
-            return load_estimator("default").estimate([samples], self._audio.sample_rate).snr_db is not None
-        chances = confidences(spoken)
-        judged = bool(result.words) and self._recognizer.neural
-        return max(chances) >= _LIKELY and (judged or credible(chances, result.environment.snr_db))
+    def _by_network(self, frames: ScoredFrames, search: Search) -> Result:
+        evidence = Evidence(frames=frames)
+        if self._matcher:
+            result = self._matcher(evidence, self._settings.alternatives, search)
+        else:
+            result = Result(tuple(self._free_words(search.finished(), frames)))
+        if self._settings.describe and (result.words or (result.rejected and _holds_speech(frames))):
+            first, last = frames.times(0, len(frames))
+            samples = to_mono(self._audio.between(first - _BACKGROUND, min(last + _BACKGROUND, self._now)))
+            evidence = self._spotter.described(frames, samples, self._audio.sample_rate)
+        return replace(result, environment=evidence.environment, model_set=evidence.model_set)
 
-    def _revise_guess(self, words: Sequence[Word], now: Seconds) -> list[LiveResult]:
+    def _by_whole_words(self, frames: ScoredFrames, search: Search) -> Result:
+        first, last = frames.times(0, len(frames))
+        spotted = self._free_words(search.finished(), frames) if self._knows_words else []
+        if not (spotted or (_holds_speech(frames) and (self._matcher or not self._knows_words))):
+            return Result(())
+        evidence = self._weigh(first, last)
+        if self._matcher:
+            return self._matcher(evidence, self._settings.alternatives)
+        first, last = (spotted[0].start - _MARGIN, spotted[-1].end + _MARGIN) if spotted else (first, last)
+        first, last = max(first, float(frames.starts[0])), min(last, float(frames.starts[-1]) + STEP)
+        words = [word for word in self._decoder.free_words(evidence) if first <= (word.start + word.end) / 2 < last]
+        return Result(tuple(words), environment=evidence.environment, model_set=evidence.model_set)
+
+    def _free_words(self, traces: list[Trace], frames: ScoredFrames) -> list[Word]:
+        return self._spotter.likely_words(traces[0], frames) if traces else []
+
+    def _weigh(self, first: Seconds, last: Seconds) -> Evidence:
+        start = max(first + _LEAD_IN * STEP - _BACKGROUND, self._audio.start)
+        samples = to_mono(self._audio.between(start, min(last + _BACKGROUND - STEP * self._quiet, self._now)))
+        return self._decoder.weigh(samples, self._audio.sample_rate, start)
+
+    def _frames(self, end: int) -> ScoredFrames:
+        if len(self._scores) > 1:
+            self._scores = [np.concatenate(self._scores)]
+        return ScoredFrames.of_steps(self._scores[0][: end - self._first], self._first)
+
+    def _caught_up(self, end: int) -> Search:
+        search = self._search or self._spelt.search()
+        return search.advance(self._frames(end).log_likelihoods[search.frames :])
+
+    def _forget(self, step: int) -> None:
+        if step > self._first:
+            self._frames(step)
+            self._scores, self._first = [self._scores[0][step - self._first :]], step
+            self._audio.drop_before(step * STEP - _BACKGROUND)
+
+    def _revise_guess(self) -> list[LiveResult]:
         """A guess that comes to nothing is withdrawn by a final result with no words."""
-        if not self._prompt or texts(words) == self._guess:
+        if not (self._settings.prompt and self._search):
+            return []
+        words = self._words_so_far()
+        if not words or texts(words) == self._guess:
             return []
         self._guess = texts(words)
-        return [LiveResult(tuple(words), Environment(), None, final=not words, decided_at=round(now, 3))]
+        return [LiveResult(tuple(words), final=False, decided_at=round(self._now, 3))]
 
 
-def _widest_gap(words: Sequence[Word]) -> int:
-    """The index of the word after it, in the later half."""
-    gaps = [later.start - earlier.end for earlier, later in pairwise(words)][len(words) // 2 :]
-    return len(words) // 2 + 1 + int(np.argmax(gaps)) if gaps else len(words)
+def _holds_speech(frames: ScoredFrames) -> bool:
+    """A click or a breath that the network briefly doubts is no utterance, and is not reported as a rejected one."""
+    return bool(frames.log_likelihoods[:, SILENCE].sum() < -_LEAST_SOUND)

@@ -1,6 +1,8 @@
 """Runs a trained ONNX network on one core."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -33,7 +35,23 @@ class OnnxModel:
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         session, names = self._session
-        return session.run(None, dict(zip(names, inputs, strict=True)))
+        with self._refusing():
+            return session.run(None, dict(zip(names, inputs, strict=True)))
+
+    @cached_property
+    def zero_inputs(self) -> list[np.ndarray]:
+        """Bytes or float32, with no length along any axis that is free."""
+        with self._refusing():
+            return [
+                np.zeros(
+                    [size * isinstance(size, int) or 0 for size in node.shape], "u1" if "uint8" in node.type else "f4"
+                )
+                for node in self._session[0].get_inputs()
+            ]
+
+    def expect(self, fitting: bool) -> None:
+        if not fitting:
+            raise ModelError(f"{self.name}: cannot be run (its output does not fit the model)")
 
     def __reduce__(self) -> tuple[type, tuple]:
         return OnnxModel, (self.onnx, self.name, self.trial)  # a session cannot travel to a worker
@@ -45,15 +63,19 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4  # its errors are raised as well
-        try:
+        with self._refusing():
             session = onnxruntime.InferenceSession(self.onnx, options, ["CPUExecutionProvider"], enable_fallback=False)
             names = [node.name for node in session.get_inputs()]
             if self.trial:
                 (output,) = session.run(None, {names[0]: np.ones(self.trial.given, np.float32)})
-                if output.shape != self.trial.expected or output.dtype != np.float32 or not np.isfinite(output).all():
-                    raise ValueError("its output does not fit the model")
-        except MemoryError:
+                self.expect((output.shape, output.dtype) == (self.trial.expected, "f4") and np.isfinite(output).all())
+        return session, names
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except (MemoryError, ModelError):
             raise
         except Exception as error:  # the runtime's errors have no base of their own
             raise ModelError(f"{self.name}: cannot be run ({' '.join(str(error).split())[:200]})") from error
-        return session, names

@@ -1,23 +1,26 @@
 """Builds a whole model database from speech and noise."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from mmf.audio import Noise
-from mmf.database import Condition, Database, NoisySet
+from mmf.audio import Noise, resample
+from mmf.database import Condition, Database, NoisySet, bundled_network
+from mmf.database.speech_network import SpeechNetwork
+from mmf.errors import require
+from mmf.features.views import WIDE_RATE
 from mmf.hmm import ModelSet, Topology
 from mmf.noise.classifier import NoiseClassifier
 from mmf.runtime.parallel import Workers
 from mmf.runtime.progress import track
 from mmf.runtime.seeds import seeded
-from mmf.training.density import train_density
 from mmf.training.model_sets import TrainingSet, train_from_flat_start, train_from_seed
+from mmf.training.own_words import HeldOut, Recording, train_words
 from mmf.training.remixing import remember
-from mmf.training.settings import Listening, TrainingSettings
+from mmf.training.settings import Listening, NetworkSettings, TrainingSettings
 from mmf.training.speech import Example, hear
 from mmf.training.vocabulary import choose_topology, rare_words
 from mmf.units import Decibels, Hertz, Samples
@@ -31,6 +34,7 @@ class Trained:
     database: Database
     unaligned: list[str]  # ids of the utterances that are too short for their transcripts, or do not match them
     rare_words: dict[str, int]  # with how often each is said
+    held_out: HeldOut | None = None
 
 
 def train_database(
@@ -54,13 +58,41 @@ def train_database(
     task = partial(_train_condition, examples, mixable, multi_style, settings)
     trained = track((workers or Workers()).map(task, conditions), "Training sets", len(conditions))
     sets = dict(zip(conditions, trained, strict=True))
-    listening, neural = settings.listening, None
-    exemplars = remember(examples, [], multi_style, listening, settings.seed)
-    if settings.network:
-        recordings = [np.concatenate(clips) for clips in noises.values()]
-        neural = train_density(examples, multi_style, recordings, [], listening, settings.network, settings.seed)
-    database = Database(features, classifier, multi_style, sets, listening.preprocessing, exemplars, neural)
-    return Trained(database, sorted(unaligned), rare_words(examples))
+    exemplars = remember(examples, multi_style, settings.listening, settings.seed)
+    database = Database(features, classifier, multi_style, sets, settings.listening.preprocessing, exemplars)
+    gaussians = Trained(database, sorted(unaligned), rare_words(examples))
+    if settings.network is None:
+        return gaussians
+    recordings = [clip for clips in noises.values() for clip in clips]
+    return with_network(gaussians, *as_wide_band(examples, recordings, features.sample_rate), settings)
+
+
+def with_network(
+    trained: Trained,
+    recordings: Sequence[Recording],
+    noises: Sequence[Samples],
+    settings: TrainingSettings,
+    network: SpeechNetwork | None = None,
+) -> Trained:
+    """Teach the words to a speech network too: by default, the bundled one. The audio is at 16 kHz."""
+    require("torch", "train")
+    network = replace(network or bundled_network(), trained=None)
+    layer = settings.network or NetworkSettings()
+    words, held_out = train_words(trained.database, network, recordings, noises, layer, settings.seed)
+    return replace(
+        trained, database=replace(trained.database, network=replace(network, trained=words)), held_out=held_out
+    )
+
+
+def as_wide_band(
+    examples: Sequence[Example], noises: Sequence[Samples], sample_rate: Hertz
+) -> tuple[list[Recording], list[Samples]]:
+    """One copy of each utterance, for callers who have only the Gaussians' narrow-band audio."""
+    copies = {example.id: example for example in examples}.values()
+    recordings = [
+        Recording(each.words, resample(each.speech.samples, sample_rate, WIDE_RATE), each.speaker) for each in copies
+    ]
+    return recordings, [resample(each, sample_rate, WIDE_RATE) for each in noises]
 
 
 def join_noise(clips: Sequence[Samples], sample_rate: Hertz, name: str = "noise") -> Noise:

@@ -9,29 +9,24 @@ from mmf.adaptation import Jacobian
 from mmf.audio import Speech
 from mmf.database import Condition, Database, NoisySet
 from mmf.database.exemplars import Exemplars
-from mmf.errors import ModelError, SettingError, require
+from mmf.errors import ModelError, SettingError
 from mmf.features.gaussians import GaussianMixtures
 from mmf.noise.classifier import NoiseClassifier
 from mmf.observation import observe_bands
-from mmf.runtime.onnx_model import OnnxModel
 from mmf.runtime.seeds import seeded
-from mmf.training.augmentation import vary_noise
-from mmf.training.density import can_train_network
-from mmf.training.density.scenes import SPEECH_LEVEL, Scene, draw_snr, observe_scene
 from mmf.training.model_sets import TrainingSet, train_from_seed
-from mmf.training.remixing import SpectralNoise
+from mmf.training.remixing import SPEECH_LEVEL, SpectralNoise
 from mmf.training.settings import Listening, Schedule
 from mmf.training.speech import Example, Heard
 from mmf.units import Decibels, Samples
 
-_PASSES, _SPECIALIST_STEPS = 2, 200
-_VARIED_CLIPS, _CLIP_SECONDS = 50, 6
+_PASSES = 2
 
 
 def add_noise_type(database: Database, name: str, recordings: Sequence[Samples]) -> Database:
     """`recordings` are mono, at the database's rate.
 
-    The new type gets a set at each SNR that the others have and, if PyTorch is installed, a network of its own.
+    The new type gets a set at each SNR that the others have.
     """
     if name in database.classifier.noises:
         raise SettingError(f"the database already knows a noise named {name!r}: give this one another name")
@@ -42,33 +37,7 @@ def add_noise_type(database: Database, name: str, recordings: Sequence[Samples])
         data = TrainingSet(start.topology, _heard(database, noise, snr_db, seeded(0, name, snr_db)))
         trained = train_from_seed(data, start, Schedule(), _PASSES)
         sets[Condition(name, snr_db)] = _steadied(trained, database, snr_db)
-    neural = database.neural
-    if neural and can_train_network():
-        specialist = train_specialist(database, samples)
-        neural = replace(neural, specialists={**neural.specialists, name: specialist})
-    return replace(database, classifier=database.classifier.joined(added), sets=sets, neural=neural)
-
-
-def train_specialist(database: Database, recording: Samples) -> OnnxModel:
-    """The database's network, trained further in this noise alone."""
-    require("torch", "train")
-    from mmf.training.density.fitting import specialise
-
-    if database.neural is None or not database.neural.weights:
-        raise ModelError("this database has no network that can be trained further")
-    exemplars, listening, topology = _exemplars(database), _listening(database), database.multi_style.topology
-    rate, varying = database.features.sample_rate, seeded(0, "varied noise")
-    clips = (vary_noise(recording, _CLIP_SECONDS * rate, rate, varying) for _ in range(_VARIED_CLIPS))
-    noises = [SpectralNoise(clip, listening) for clip in clips if clip.any()]
-    noises += [SpectralNoise(recording, listening)] * _VARIED_CLIPS
-
-    def scene(frames: int, rng: np.random.Generator) -> Scene:
-        bands, classes, words = exemplars[int(rng.integers(len(exemplars)))]
-        noisy = noises[int(rng.integers(len(noises)))].add_to(bands, draw_snr(rng), rng)
-        spoken = tuple(topology.words[word] for word in words)
-        return observe_scene(noisy, classes, spoken, frames, topology, database.features, rng) or scene(frames, rng)
-
-    return specialise(database.neural, scene, exemplars.classes.shape[1], database.multi_style, _SPECIALIST_STEPS, 0)
+    return replace(database, classifier=database.classifier.joined(added), sets=sets)
 
 
 def _steadied(trained: NoisySet, database: Database, snr_db: Decibels) -> NoisySet:

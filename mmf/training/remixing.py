@@ -1,5 +1,6 @@
 """Remembers a sample of the training speech as spectra, and mixes it with a noise's spectra."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,29 +10,46 @@ from mmf.features.mfcc import Bands, measure_bands
 from mmf.hmm import ModelSet
 from mmf.observation import PADDING_FRAMES, enhanced_bands
 from mmf.runtime.seeds import seeded
-from mmf.training.density.scenes import SPEECH_LEVEL, SceneMaker
-from mmf.training.settings import Listening, NetworkSettings
+from mmf.training.settings import Listening
 from mmf.training.speech import Example
-from mmf.units import Decibels, Samples
+from mmf.training.word_states import align_states
+from mmf.units import Decibels, Samples, amplitude
 
+SPEECH_LEVEL: Decibels = -26
 EXEMPLAR_FRAMES = 400 - 2 * PADDING_FRAMES
 _STRINGS_A_WORD, _FEWEST_STRINGS, _MOST_STRINGS = 22, 60, 800
+_EXAMPLES_A_STRING = 15
 _PHASE_SPREAD, _MOST_IN_PHASE = 0.35, 0.95  # of the cosine between speech and noise, averaged over a mel band
 _GAP = 1e-6  # of a recording's power
 
 
-def remember(
-    examples: Sequence[Example], other_speech: Sequence[Example], model: ModelSet, listening: Listening, seed: int
-) -> Exemplars:
-    maker, rng = SceneMaker(examples, model, [], [], other_speech, listening, NetworkSettings()), seeded(seed, "memory")
+def remember(examples: Sequence[Example], model: ModelSet, listening: Listening, seed: int) -> Exemplars:
+    """Strings of one speaker's words, each cut out alone, so that nothing that was said can be read back."""
+    rng, hop, spoken = seeded(seed, "memory"), listening.features.hop, defaultdict(list)
     positions = {word: position for position, word in enumerate(model.topology.words)}
+    count = min(max(_STRINGS_A_WORD * len(positions), _FEWEST_STRINGS), _MOST_STRINGS)
+    for index in rng.permutation(len(examples))[: _EXAMPLES_A_STRING * count]:
+        example = examples[index]
+        samples = example.speech.samples * amplitude(SPEECH_LEVEL - example.speech.level)
+        if aligned := align_states(samples, example.words, model, listening):
+            hops = samples[hop : len(samples) // hop * hop].reshape(-1, hop)[aligned.frames]  # a frame's centre
+            for word, first, end in aligned.words:
+                spoken[example.speaker].append((positions[word], hops[first:end], aligned.states[first:end]))
+    speakers = list(spoken.values())
+    shares = np.sqrt([len(words) for words in speakers])  # a few talkative speakers must not outweigh the many
 
     def exemplar() -> Exemplar:
-        samples, classes, words, _ = maker.sound(EXEMPLAR_FRAMES, rng)
-        bands = enhanced_bands(samples, listening.features, listening.preprocessing)
-        return Exemplar(bands, classes, tuple(positions[word] for word in words))
+        own, words = speakers[rng.choice(len(speakers), p=shares / shares.sum())], []
+        hops = np.zeros((EXEMPLAR_FRAMES + listening.features.frame // hop + 1, hop), np.float32)
+        classes, filled = np.full(EXEMPLAR_FRAMES, model.topology.silence_states[1]), int(rng.integers(10, 45))
+        for word, sound, states in (own[index] for index in rng.integers(len(own), size=EXEMPLAR_FRAMES // 20)):
+            if (end := filled + len(sound)) < EXEMPLAR_FRAMES - PADDING_FRAMES:
+                hops[filled + 1 : end + 1], classes[filled:end] = sound * amplitude(rng.normal(0, 2)), states
+                filled = end + int(rng.exponential(15)) * (rng.random() < 0.6)
+                words.append(word)
+        bands = enhanced_bands(hops.ravel(), listening.features, listening.preprocessing)
+        return Exemplar(bands.take(np.arange(EXEMPLAR_FRAMES)), classes, tuple(words))
 
-    count = min(max(_STRINGS_A_WORD * len(positions), _FEWEST_STRINGS), _MOST_STRINGS)
     return Exemplars.collect(exemplar() for _ in range(count))
 
 

@@ -1,7 +1,6 @@
 """What a database is trained with. The defaults are the paper's and the Aurora reference recognizer's."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from mmf.database.checks import check_preprocessing
 from mmf.errors import SettingError
@@ -43,12 +42,10 @@ class Listening:
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    steps: int = 3000  # of 32 s of audio each
-    width: int = 112
-    noises: Literal["given", "varied", "any"] = "any"  # varied: at other speeds and colours; any: synthetic ones too
-    splice: bool = True  # make new strings out of short runs of words
-    perturb: bool = True  # vary the speed, room and channel
-    sequence_weight: float = 1.0  # of MMI, beside the frame cross-entropy
+    """Of the layer that the words get on top of the speech network."""
+
+    steps: int = 700  # of 30 s of audio each
+    width: int = 384
 
     def __post_init__(self) -> None:
         if self.steps < 30 or self.width < 1:
@@ -57,7 +54,7 @@ class NetworkSettings:
     @classmethod
     def for_corpus(cls, spoken_words: int) -> "NetworkSettings":
         """More speech repays longer training."""
-        return cls(min(max(spoken_words, 600), 4000))
+        return cls(min(max(spoken_words // 2, cls.steps), 3000))
 
 
 @dataclass(frozen=True)

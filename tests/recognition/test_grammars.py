@@ -9,13 +9,13 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from mmf.hmm.phrase_search import PhraseSearch
 
 import mmf
 from mmf.cli.commands.demo import SAMPLES
 from mmf.errors import AudioError, DataError, SettingError
 from mmf.formats.manifest import read_manifest
 from mmf.hmm import Topology, viterbi, word_loop, word_sequence
-from mmf.hmm.phrase_search import PhraseSearch
 
 TOY = Topology(("a", "b", "c"), (2, 3, 2))
 PHRASE = st.lists(st.sampled_from(TOY.words), min_size=1, max_size=4).map(tuple)

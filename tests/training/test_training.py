@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+from mmf.training.density.scenes import SPEECH_LEVEL
 
 import mmf
 from mmf.audio import Noise, Speech, add_noise
@@ -12,7 +13,6 @@ from mmf.features.mfcc import measure_bands
 from mmf.features.settings import ETSI, FeatureSettings
 from mmf.formats.manifest import read_manifest
 from mmf.training import new_noise
-from mmf.training.density.scenes import SPEECH_LEVEL
 from mmf.training.harvest import find_runs
 from mmf.training.remixing import SpectralNoise
 from mmf.training.settings import Listening

@@ -19,21 +19,6 @@ def adapt(
     jobs: Jobs = None,
 ) -> None:
     """Add your own noise to a database, with no speech corpus. The type is named after the file."""
-    from mmf.audio import AudioFile
-    from mmf.database import KIND, Database
-    from mmf.errors import naming
-    from mmf.files import storage
-    from mmf.formats.inputs import read_noise_types
-    from mmf.training.density import can_train_network
-    from mmf.training.new_noise import add_noise_type
+    from mmf.jobs.train import adapt
 
-    exists = bool(storage.check_replaceable(out, KIND))
-    database = Database.load(db or (out if exists else None))
-    for name, paths in read_noise_types(noise).items():
-        recordings = [AudioFile(path).mono(database.features.sample_rate) for path in paths]
-        with naming(paths[0]):
-            database = add_noise_type(database, name, recordings)
-    database.save(out)
-    if database.neural and not can_train_network():
-        report("without PyTorch only `paper` gains, and `best` stays as it was: `pip install '.[train]'` adds it")
-    report(f"wrote {out}: its noises are {', '.join(database.classifier.noises)}")
+    report(f"wrote {out}: its noises are {', '.join(adapt(noise, out, db).classifier.noises)}")

@@ -1,20 +1,27 @@
 import re
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mmf.cli import models
 from mmf.cli.batch import command_batch
 from mmf.cli.messages import report
-from mmf.cli.options import AllowPipes, DatabaseFolder, InputChannel, Jobs, Method, Scheduler, SnrEstimator
-from mmf.errors import SettingError, naming
+from mmf.cli.options import (
+    AllowPipes,
+    ByRecording,
+    DatabaseFolder,
+    InputChannel,
+    Jobs,
+    LexiconFile,
+    Method,
+    Scheduler,
+    SnrEstimator,
+)
+from mmf.errors import SettingError
 
 if TYPE_CHECKING:
     from mmf.audio.pipe import AudioPipe
-    from mmf.formats.utterance import Utterance
     from mmf.recognition.live import Listener
 
 app = typer.Typer()
@@ -33,12 +40,16 @@ def recognize(
     ],
     method: Method = "best",
     form: Annotated[Literal["text", "jsonl", "ctm"], typer.Option("--format")] = "text",
+    by_recording: ByRecording = False,
     db: DatabaseFolder = None,
     snr_estimator: SnrEstimator = None,
     insertion_penalty: Annotated[float | None, typer.Option(help="Higher gives fewer words.")] = None,
     words: Annotated[str | None, typer.Option(metavar="WORD,...", help="Accept only these words.")] = None,
     length: Annotated[str | None, typer.Option(metavar="N", help="Accept only so many words: 4, 4-6 or 4-.")] = None,
     phrases: Annotated[Path | None, typer.Option(metavar="FILE", help="Accept only these, one a line.")] = None,
+    grammar: Annotated[Path | None, typer.Option(metavar="FILE", help="Accept only what this JSGF allows.")] = None,
+    lexicon: LexiconFile = None,
+    alternatives: Annotated[int, typer.Option(metavar="N", help="In jsonl, also give the N next best results.")] = 0,
     threshold: Annotated[
         float | None, typer.Option(metavar="0..1", help="Reject a poorer match; 0 never rejects. [default: 0.5]")
     ] = None,
@@ -55,6 +66,8 @@ def recognize(
     scheduler: Scheduler = None,
 ) -> None:
     """Turn recordings, or a stream on standard input, into words."""
+    from mmf.formats.results import result_lines
+    from mmf.jobs.recognize import RecognitionSettings, load, recognize
 
     live = _STANDARD_INPUT in inputs
     if live and (len(inputs) > 1 or sys.stdin is None or sys.stdin.isatty()):
@@ -65,21 +78,21 @@ def recognize(
         )
     if live and input_channel is not None:
         raise SettingError("--channel is for files: pick a stream's channel before the pipe, as `sox ... remix 2` does")
-    settings = (db and db.absolute(), method, snr_estimator, insertion_penalty)
-    rules = (words, _parse_length(length), _read_phrases(phrases), threshold)
-    recognizer = models.recognizer(*settings)
-    with naming(phrases or "--words"):
-        recognizer.check(grammar := models.grammar(*rules))
+    if alternatives and form != "jsonl":
+        raise SettingError("--alternatives are given only with --format jsonl")
+    rules = (words, _parse_length(length), phrases, grammar, lexicon, threshold, alternatives)
+    settings = RecognitionSettings(db, method, snr_estimator, insertion_penalty, *rules, describe=form == "jsonl")
     if live:
         from mmf.audio.pipe import AudioPipe, Layout
 
+        recognizer, allowed, _ = load(settings).get()
         raw = None if rate is None else Layout(rate, 1 if channels is None else channels, encoding or "s16le")
         pipe = AudioPipe(sys.stdin.buffer, raw)  # type: ignore[arg-type]
-        _follow(pipe, recognizer.listen(*pipe.layout[:2], grammar=grammar, pause=pause), form, partials)
+        options = {"grammar": allowed, "pause": pause, "alternatives": alternatives, "describe": settings.describe}
+        _follow(pipe, recognizer.listen(*pipe.layout[:2], **options), form, partials)  # type: ignore[arg-type]
         return
     with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
-        for _, lines in batch.map(partial(_recognize_one, settings, rules, form), "Recognising"):
-            sys.stdout.write(lines)
+        sys.stdout.writelines(result_lines(form, recognize(batch, settings), by_recording=by_recording))
 
 
 def _parse_length(text: str | None) -> tuple[int, int | None] | None:
@@ -89,20 +102,6 @@ def _parse_length(text: str | None) -> tuple[int, int | None] | None:
         raise SettingError(f"--length must be a number or a range, such as 4, 4-6 or 4-, got {text!r}")
     least, dash, most = found.groups()
     return int(least), (int(most) if most else None) if dash else int(least)
-
-
-def _read_phrases(path: Path | None) -> str | None:
-    """As one string, which travels to workers quickly."""
-    from mmf.formats.phrases import read_phrases
-
-    return None if path is None else "\n".join(read_phrases(path))
-
-
-def _recognize_one(settings: tuple, rules: tuple, form: str, utterance: "Utterance") -> str:
-    from mmf.formats.results import RESULT_FORMS
-
-    result = models.recognizer(*settings).recognize(utterance.open(), grammar=models.grammar(*rules))
-    return RESULT_FORMS[form](utterance, result)
 
 
 def _follow(pipe: "AudioPipe", listener: "Listener", form: str, partials: bool) -> None:

@@ -18,19 +18,6 @@ DEFAULT_THRESHOLD = 0.5
 LONGEST_UTTERANCE = 30  # seconds
 MOST_PHRASE_WORDS = 1_000_000  # in the whole list
 MOST_LOOP_WORDS = 1_000_000  # the words times the length
-_WORDS_SHOWN = 20
-
-
-def check_known(words: Iterable[str], vocabulary: Sequence[str]) -> None:
-    known = set(vocabulary)
-    if unknown := list(dict.fromkeys(word for word in words if word not in known)):
-        raise DataError(f"the models have no word {_some(map(repr, unknown))}: they know {_some(vocabulary)}")
-
-
-def _some(words: Iterable[str]) -> str:
-    listed = list(words)
-    more = len(listed) - _WORDS_SHOWN
-    return ", ".join(listed[:_WORDS_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 class Grammar:

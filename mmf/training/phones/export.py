@@ -31,14 +31,26 @@ def export_phone_network(network: PhoneNetwork, examples: Sequence[Floats]) -> O
         if number:
             hidden = graph.with_past(hidden, 2, (BANDS // 2, len(steps)))
         shape = {"strides": [1, 2], "pads": [0, convolution.padding[1]] * 2}
-        hidden = graph.convolve(hidden, steps, *_folded(convolution, norm), steps := ranges[norm] / 255, 0 if number else 128, **shape)
-    hidden, steps = graph.add("Reshape", hidden, np.array([1, -1, 1, len(steps) * BANDS // 4])), np.tile(steps, BANDS // 4)
+        hidden = graph.convolve(
+            hidden, steps, *_folded(convolution, norm), steps := ranges[norm] / 255, 0 if number else 128, **shape
+        )
+    hidden, steps = (
+        graph.add("Reshape", hidden, np.array([1, -1, 1, len(steps) * BANDS // 4])),
+        np.tile(steps, BANDS // 4),
+    )
     channels, scale = ranges[network.last], _share(ranges[network.blocks[0]], ranges[network.last])
     hidden = graph.convolve(hidden, steps, *_folded(network.merge.convolution, network.merge.norm), channels * scale)
-    for block, following, (dilation, centred) in zip(network.blocks, [*network.blocks[1:], network.last], BLOCKS, strict=True):
-        padded, (weights, bias) = graph.with_past(hidden, 2 * dilation, (1, len(channels))), _folded(block.convolution, block.norm)
+    for block, following, (dilation, centred) in zip(
+        network.blocks, [*network.blocks[1:], network.last], BLOCKS, strict=True
+    ):
+        padded, (weights, bias) = (
+            graph.with_past(hidden, 2 * dilation, (1, len(channels))),
+            _folded(block.convolution, block.norm),
+        )
         changed, summed = _share(ranges[block.norm], channels), _share(ranges[following], channels)
-        change = graph.convolve(padded, channels * scale, weights.swapaxes(2, 3), bias, channels * changed, dilations=[dilation, 1])
+        change = graph.convolve(
+            padded, channels * scale, weights.swapaxes(2, 3), bias, channels * changed, dilations=[dilation, 1]
+        )
         kept = graph.add("Slice", padded, *np.array([[dilation], [-dilation], [1]])) if centred else hidden
         terms = (kept, scale, np.uint8(0), change, changed, np.uint8(0), summed, np.uint8(0))
         hidden, scale = graph.add("QLinearAdd", *terms, domain=_RUNTIME), summed
@@ -57,7 +69,9 @@ class _Graph:
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._inputs = [helper.make_tensor_value_info("views", TensorProto.FLOAT, [1, "steps", BANDS, FRAMES_A_STEP * VIEWS])]
+        self._inputs = [
+            helper.make_tensor_value_info("views", TensorProto.FLOAT, [1, "steps", BANDS, FRAMES_A_STEP * VIEWS])
+        ]
         self._pasts: list[onnx.ValueInfoProto] = []
 
     def add(self, operator: str, *inputs: object, **attributes: object) -> str:

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from mmf.database.speech_network import LOOK_AHEAD
 from mmf.features.views import BANDS, FRAMES_A_STEP, WIDE_RATE, Viewer, band_meter
 from mmf.hmm.phones import CONTEXTS, EDGE, SILENCE
 from mmf.training.augmentation import change_speed, log_uniform
 from mmf.training.muon import FAST_FLOAT
 from mmf.training.phones.mmi import loop_posteriors, phone_loop, transcript_posteriors
-from mmf.training.phones.model import LOOK_AHEAD
 from mmf.training.phones.scripts import Script, ScriptWriter
 from mmf.training.scenes import Simulator
 from mmf.units import Floats, Integers

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmf.hmm.any_phones import PAUSE_CHANCE
 from mmf.hmm.phones import CONTEXTS, EDGE, KINDS, SILENCE
 from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Integers
 
 _TOLERANCE = 1.6  # in steps, by which a half may stray from where the Gaussians put it
 _SHORT_PHONE, _SHORT_PAUSE = 2.2, 4  # in steps: these need no second half, and no silence
-_PAUSE_CHANCE = 0.3
 
 
 class PhoneLoop(NamedTuple):
@@ -34,7 +34,7 @@ def phone_loop(half_states: Integers, bigram: Floats) -> PhoneLoop:
     exits = middles[-1] + 1 + np.arange(EDGE * CONTEXTS).reshape(EDGE, CONTEXTS)
     word_end, word_start = exits[-1, -1] + 1, exits[-1, -1] + 2
     arcs = [(node, node, 1.0) for node in range(pause + 1)]
-    arcs += [(word_end, pause, _PAUSE_CHANCE), (pause, word_start, 1), (word_end, word_start, 1 - _PAUSE_CHANCE)]
+    arcs += [(word_end, pause, PAUSE_CHANCE), (pause, word_start, 1), (word_end, word_start, 1 - PAUSE_CHANCE)]
     for phone in range(EDGE):
         for kind in range(CONTEXTS):
             second, leaving, middle = nodes[phone, 1, kind], exits[phone, kind], middles[phone]

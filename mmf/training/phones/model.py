@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from mmf.features.views import BANDS, FRAMES_A_STEP, VIEWS
 
 # Each block's dilation, and whether it looks as far ahead as behind. The others look only behind.
+# With the step that the spectral layers look ahead, that makes `LOOK_AHEAD`.
 BLOCKS = ((1, True), (2, False), (1, True), (3, False), (2, True), (4, False), (2, True), (6, False), (2, True))
-LOOK_AHEAD = 1 + sum(dilation for dilation, centred in BLOCKS if centred)  # in steps; the first layer is centred too
 _DROPPED = 0.08
 
 

@@ -1,6 +1,6 @@
-"""A small network as the multi-style state density."""
+"""The network of a version 1 database, which scores that database's own word states. None is trained any more."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -35,12 +35,14 @@ def network_inputs(observation: Observation, least_frames: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class NeuralDensity:
+class StateNetwork:
     """Its classes are the HMM states, then one for speech outside the vocabulary."""
 
     network: OnnxModel
     log_priors: Floats
-    weights: Mapping[str, Floats] = field(default_factory=dict)  # the network's before rounding, to train on from
+    weights: Mapping[str, Floats] = field(
+        default_factory=dict
+    )  # before rounding; kept so that a database is saved whole
     specialists: Mapping[str, OnnxModel] = field(default_factory=dict)  # the network, trained further in one noise
 
     def log_posteriors(self, observation: Observation, noise: str | None = None) -> Floats:
@@ -56,18 +58,17 @@ class NeuralDensity:
         np.maximum(silence, log_posteriors[-1] - self.log_priors[-2 - SILENCE_STATES // 2], out=silence)
         return np.take(scaled[:-1], np.arange(frames) // FRAMES_A_STEP, axis=1).T
 
-    def to_contents(self) -> tuple[dict[str, Floats], dict[str, bytes]]:
-        """Its arrays and networks. The specialists are numbered in order, since a noise may have any name."""
+    def to_contents(self) -> Contents:
+        """The specialists are numbered in order, since a noise may have any name."""
         arrays = {_WEIGHTS + name: each for name, each in self.weights.items()} | {_PRIORS: self.log_priors}
         networks = {f"specialist{position}": each.onnx for position, each in enumerate(self.specialists.values())}
-        return arrays, {_GENERAL: self.network.onnx, **networks}
+        return Contents({"specialists": list(self.specialists)}, arrays, {_GENERAL: self.network.onnx, **networks})
 
     @classmethod
-    def from_contents(cls, contents: Contents, noises: Sequence[str] = ()) -> Self | None:
-        """`noises` are those with a specialist."""
+    def from_contents(cls, contents: Contents) -> Self | None:
         if _GENERAL not in contents.networks:
             return None
-        arrays, networks = contents.arrays, contents.networks
+        arrays, networks, noises = contents.arrays, contents.networks, contents.settings.get("specialists", ())
         weights = {name.removeprefix(_WEIGHTS): each for name, each in arrays.items() if name.startswith(_WEIGHTS)}
         specialists = {noise: OnnxModel(networks[f"specialist{position}"]) for position, noise in enumerate(noises)}
         return cls(OnnxModel(networks[_GENERAL]), arrays[_PRIORS], weights, specialists)

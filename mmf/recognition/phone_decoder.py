@@ -1,0 +1,170 @@
+"""Decodes with the speech network: typed words by their phones, and trained words by states of their own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mmf.audio import Source, resample
+from mmf.audio.pieces import at_least_shortest
+from mmf.database import Database
+from mmf.database.speech_network import Calibration, NetworkStream, SpeechNetwork
+from mmf.frontend import FrontEnd
+from mmf.hmm.phones import EDGE, PHONE_NUMBERS, SILENCE, halves
+from mmf.hmm.search import Trace
+from mmf.hmm.search_graph import NO_LABEL, Chain, Moves, spell_out
+from mmf.hmm.word_graph import WordGraph
+from mmf.lexicon import Lexicon, Phones
+from mmf.observation import observe
+from mmf.recognition.confidence import Found, chance, match_clues, word_clues
+from mmf.recognition.decoder import Decoder, SpeltGraph, some_of
+from mmf.recognition.densities import Evidence, ScoredFrames
+from mmf.recognition.results import Word
+from mmf.units import Floats, Hertz, Samples, Seconds
+
+LIKELY = 0.5  # without a grammar, a word with less confidence is dropped
+_BEAM = 30
+_OTHER_ENTRY = 3  # nats, to begin a stretch of other speech
+
+
+class PhoneDecoder(Decoder):
+    def __init__(
+        self, database: Database, front_end: FrontEnd, network: SpeechNetwork, insertion_penalty: float | None = None
+    ) -> None:
+        usual = self._calibration(network, network.trained is not None).insertion_penalty
+        super().__init__(database, front_end, usual if insertion_penalty is None else insertion_penalty)
+        self.network = network
+        counts = network.trained.state_counts if network.trained else {}
+        ends = network.other + 1 + np.cumsum([0, *counts.values()])
+        self._trained = {word: tuple(range(*ends[index : index + 2])) for index, word in enumerate(counts)}
+        optional = np.isin(np.arange(ends[-1]), network.half_states[:, 1])
+        for states in self._trained.values():
+            optional[list(states[1::2])] = True
+        self._moves = Moves(np.zeros(ends[-1]), np.zeros(ends[-1]), optional)
+
+    def weigh(self, samples: Samples, sample_rate: Hertz, start: Seconds = 0, *, describe: bool = True) -> Evidence:
+        steps = NetworkStream(self.network, sample_rate).push(samples, last=True)
+        frames = ScoredFrames.of_steps(steps.scores)
+        frames = replace(frames, starts=frames.starts + start) if start else frames
+        return self.described(frames, samples, sample_rate) if describe else Evidence(frames=frames)
+
+    def described(self, frames: ScoredFrames, samples: Samples, sample_rate: Hertz) -> Evidence:
+        settings = self.database.features
+        observation = observe(resample(samples, sample_rate, settings.sample_rate), settings)
+        environment = self.front_end.describe(observation, [samples], sample_rate)
+        return Evidence(environment, self.front_end.select(environment), frames)
+
+    def weigh_long(self, source: Source) -> Iterator[Evidence]:
+        stream, done, blocks = NetworkStream(self.network, source.sample_rate), 0, at_least_shortest(source)
+        block = next(blocks)
+        while block is not None:
+            following = next(blocks, None)
+            scores = stream.push(block, last=following is None).scores
+            frames = ScoredFrames.of_steps(scores, done)
+            yield Evidence(frames=frames) if done else self.described(frames, block, source.sample_rate)
+            block, done = following, done + len(scores)
+
+    @cached_property
+    def loop(self) -> SpeltGraph:
+        """A borrowed network knows none of the database's words, and only tells speech from silence."""
+        words = self.database.words if self.database.network else ("a",)
+        return self.spell(WordGraph.loop(words, 0), Lexicon(), among_talk=True)
+
+    def free_words(self, evidence: Evidence) -> list[Word]:
+        frames = evidence.frames
+        traces = self.loop.search().advance(frames.log_likelihoods).finished() if frames else []
+        return self.likely_words(traces[0], frames) if frames and traces else []
+
+    def likely_words(self, trace: Trace, frames: ScoredFrames) -> list[Word]:
+        return [word for word in self.words(trace, self.loop, frames) if (word.confidence or 0) >= LIKELY]
+
+    def spell(self, graph: WordGraph, lexicon: Lexicon, *, among_talk: bool = False) -> SpeltGraph:
+        typed = lexicon.pronounce_all(word for word in graph.words if word not in self._trained)
+        chains, prices, table = [], [], self.network.half_states.ravel()
+        for label, word in enumerate(graph.words):
+            variants = typed[word].variants if word in typed else ()
+            spellings = [tuple(table[halves(phones)].ravel().tolist()) for phones in variants] or [self._trained[word]]
+            chains += [Chain(label, states, self.insertion_penalty) for states in spellings]
+            prices.append(min(map(self._price, variants), default=len(spellings[0])))
+        trained, pauses = len(typed) < len(graph.words), [Chain(NO_LABEL, (SILENCE,))]
+        stay = self._moves.stay.copy()
+        if among_talk:
+            stay[self.network.other] = -self._calibration(self.network, trained).other_cost
+            pauses.append(Chain(len(graph.words), (self.network.other,), _OTHER_ENTRY))
+        choices = np.bincount(graph.sources[graph.labels >= 0])
+        choice = float(np.log(choices[choices > 0]).mean()) if len(choices) else 0
+        spelt = spell_out(graph, chains, pauses, self._moves._replace(stay=stay))
+        return SpeltGraph(graph.words, spelt, _BEAM, prices, choice, trained)
+
+    def doubts(self, words: Sequence[str], lexicon: Lexicon, *, rivals: bool) -> list[str]:
+        typed = lexicon.pronounce_all(word for word in words if word not in self._trained)
+        guessed = [f"{word} ({' '.join(each.variants[0])})" for word, each in typed.items() if each.guessed]
+        alike = ["/".join(group) for group in lexicon.homophones(typed)] if rivals else []
+        notes = {
+            "guessed these pronunciations, which a lexicon can correct": guessed,
+            "these words sound the same": alike,
+        }
+        return [f"{note}: {some_of(items)}" for note, items in notes.items() if items]
+
+    def words(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> list[Word]:
+        if not (texts := spelt.texts(trace)):
+            return []
+        found = self._found(trace, spelt, frames)
+        chances = chance(
+            self._word_clues(trace, spelt, found), self._calibration(self.network, spelt.trained).word_weights
+        )
+        return [
+            Word(text, *frames.times(each.start, each.end), sure)
+            for text, each, sure in zip(texts, found, chances.tolist(), strict=True)
+        ]
+
+    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence) -> float:
+        if not trace.spans or evidence.frames is None:
+            return 0.0
+        weights = self._calibration(self.network, spelt.trained).match_weights
+        return float(chance(self.match_clues(trace, spelt, evidence.frames), weights))
+
+    def word_clues(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> Floats:
+        return self._word_clues(trace, spelt, self._found(trace, spelt, frames))
+
+    def _word_clues(self, trace: Trace, spelt: SpeltGraph, found: Sequence[Found]) -> Floats:
+        return word_clues(found, [(span.start, span.end) for span in trace.spans if span.label == len(spelt.words)])
+
+    def match_clues(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> Floats:
+        found, silence = self._found(trace, spelt, frames), _running_silence(frames)
+        edges = np.array([0, *(edge for each in found for edge in each[:2]), len(frames)])
+        unexplained = np.maximum(silence[edges[::2]] - silence[edges[1::2]], 0).sum()
+        return match_clues(found, float(unexplained), spelt.choice * len(found))
+
+    def searchable(self, frames: ScoredFrames) -> Floats:
+        return frames.log_likelihoods
+
+    def kept(self, frames: ScoredFrames) -> ScoredFrames:
+        return replace(frames, log_likelihoods=frames.log_likelihoods[:, : SILENCE + 1].copy())
+
+    def _found(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> list[Found]:
+        silence = _running_silence(frames)
+        return [
+            Found(
+                start,
+                end,
+                lead := left - entered + self.insertion_penalty,
+                spelt.prices[label],
+                lead - silence[end] + silence[start],
+            )
+            for label, start, end, entered, left in trace.spans
+            if label < len(spelt.words)
+        ]
+
+    def _price(self, phones: Phones) -> float:
+        numbers = [EDGE, *(PHONE_NUMBERS[phone] for phone in phones), EDGE]
+        return -float(self.network.loop_tables[1][numbers[:-1], numbers[1:]].sum())
+
+    @staticmethod
+    def _calibration(network: SpeechNetwork, trained: bool) -> Calibration:
+        return network.trained.calibration if trained and network.trained else network.calibration
+
+
+def _running_silence(frames: ScoredFrames) -> Floats:
+    return np.append(0, np.cumsum(frames.log_likelihoods[:, SILENCE], dtype=float))

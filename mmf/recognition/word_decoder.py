@@ -1,0 +1,172 @@
+"""Decodes with whole-word models: the Gaussian sets, or the network of a version 1 database."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mmf.audio import Source, resample
+from mmf.audio.pieces import at_least_shortest, split_at_pauses
+from mmf.database import Condition, Database
+from mmf.errors import DataError
+from mmf.frontend import FrontEnd
+from mmf.hmm import Path, transcript_network, viterbi, word_loop
+from mmf.hmm.model_set import ADVANCE, STAY
+from mmf.hmm.search import Trace
+from mmf.hmm.search_graph import NO_LABEL, Chain, Moves, spell_out
+from mmf.hmm.word_graph import WordGraph
+from mmf.lexicon import Lexicon, split_words
+from mmf.methods import Method
+from mmf.observation import observe
+from mmf.recognition import state_confidence as belief
+from mmf.recognition.decoder import Decoder, SpeltGraph, some_of
+from mmf.recognition.densities import Evidence, ScoredFrames, WordStateDensity
+from mmf.recognition.phone_decoder import PhoneDecoder
+from mmf.recognition.results import Word
+from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
+
+_BEAM = 600
+_OTHER_COST, _OTHER_ENTRY = 3.5, 50  # nats a frame below the best state, and to begin a stretch of other speech
+_NETWORK_NATS, _GAUSSIAN_NATS = 15, 35  # trailing the free loop by so much divides the match by e
+_UNLIKE = 0.1
+
+
+class WordDecoder(Decoder):
+    """The database's speech network, if it has one, judges matches. If `wary`, speech unlike the words gives none."""
+
+    def __init__(
+        self, database: Database, front_end: FrontEnd, method: Method, insertion_penalty: float, *, wary: bool
+    ) -> None:
+        super().__init__(database, front_end, insertion_penalty)
+        self._method, self._wary, self._density = method, wary, WordStateDensity(database, method)
+        self._topology = database.multi_style.topology
+        self._loop = word_loop(self._topology)
+        self._weights: dict[tuple[Condition | None, float], Floats] = {}
+        self._stored = {" ".join(split_words(word)): word for word in database.words} | {
+            word: word for word in database.words
+        }
+        self.judge = database.network and PhoneDecoder(database, front_end, database.network)
+
+    def weigh(
+        self,
+        samples: Samples,
+        sample_rate: Hertz,
+        start: Seconds = 0,
+        *,
+        describe: bool = True,
+        noise: str | None = None,
+        snr_db: Decibels | None = None,
+    ) -> Evidence:
+        """A known `noise` or `snr_db` replaces its estimate."""
+        settings, preprocessing = self.database.features, self.database.preprocessing
+        narrow = resample(samples, sample_rate, settings.sample_rate)
+        observation = observe(narrow, settings)
+        environment = self.front_end.describe(observation, [samples], sample_rate)
+        if noise is not None:
+            environment = replace(environment, noise=noise)
+        if snr_db is not None:
+            environment = replace(environment, snr_db=snr_db)
+        condition = self.front_end.select(environment) if self._method.weight else None
+        if preprocessing:
+            observation = observe(narrow, settings, preprocessing)
+        if observation is None or not observation.activity.has_speech:
+            return Evidence(environment, condition)
+        frames = self._density(observation, condition, start)
+        return Evidence(environment, condition, frames, observation, (samples, sample_rate))
+
+    def weigh_long(self, source: Source) -> Iterator[Evidence]:
+        for start, samples in split_at_pauses(at_least_shortest(source), source.sample_rate):
+            yield self.weigh(samples, source.sample_rate, start)
+
+    def free_words(self, evidence: Evidence, insertion_penalty: float | None = None) -> list[Word]:
+        frames, penalty = evidence.frames, self.insertion_penalty if insertion_penalty is None else insertion_penalty
+        if frames is None or (path := self._free_path(frames, evidence.model_set, penalty)) is None:
+            return []
+        words = [self._word(text, text, first, end, frames) for text, first, end in path.words]
+        if frames.log_posteriors is not None:
+            return (
+                words if belief.credible([word.confidence or 0 for word in words], evidence.environment.snr_db) else []
+            )
+        return [] if words and self._wary and self._gaussian_likeness(path, frames) < _UNLIKE else words
+
+    def spell(self, graph: WordGraph, lexicon: Lexicon, *, among_talk: bool = False) -> SpeltGraph:
+        topology, transitions = self._topology, self.database.multi_style.transitions
+        if unknown := [repr(word) for word in graph.words if word not in self._stored]:
+            advice = (
+                "only `best` takes typed words" if self.database.network else "it has no phone models for typed words"
+            )
+            raise DataError(
+                f"the models have no word {some_of(unknown)}: they know {some_of(topology.words)}, and {advice}"
+            )
+        chains = [
+            Chain(label, tuple(topology.word_states[self._stored[word]]), self.insertion_penalty)
+            for label, word in enumerate(graph.words)
+        ]
+        pauses = [Chain(NO_LABEL, (state,)) for state in topology.silence_states]
+        if among_talk:
+            pauses.append(Chain(len(graph.words), (topology.states,), _OTHER_ENTRY))
+        stay, leave = (
+            np.append(np.log(transitions[: topology.states, move].clip(1e-9)), 0) for move in (STAY, ADVANCE)
+        )
+        return SpeltGraph(
+            graph.words, spell_out(graph, chains, pauses, Moves(stay, leave, np.zeros(len(stay), bool))), _BEAM
+        )
+
+    def words(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> list[Word]:
+        spans = (span for span in trace.spans if span.label < len(spelt.words))
+        return [
+            self._word(text, self._stored[text], span.start, span.end, frames)
+            for text, span in zip(spelt.texts(trace), spans, strict=True)
+        ]
+
+    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence) -> float:
+        said, frames = [self._stored[text] for text in spelt.texts(trace)], evidence.frames
+        if not said or frames is None or evidence.audio is None:
+            return 0.0
+        if self.judge:
+            heard, alone = (
+                self.judge.weigh(*evidence.audio, describe=False),
+                self.judge.spell(WordGraph.sequence(said), Lexicon()),
+            )
+            traces = alone.search(wide=True).advance(heard.frames.log_likelihoods).finished() if heard.frames else []
+            return self.judge.match(traces[0], alone, heard) if traces else 0.0
+        network, snr_db = transcript_network(self._topology, said), evidence.environment.snr_db
+        path = viterbi(
+            network,
+            network.weights(self._transitions(evidence.model_set), self.insertion_penalty),
+            frames.log_likelihoods,
+        )
+        if path is None or (free := self._free_path(frames, evidence.model_set, self.insertion_penalty)) is None:
+            return 0.0
+        lag = max(free.log_probability - path.log_probability, 0) * (said != [word for word, _, _ in free.words])
+        if frames.log_posteriors is None:
+            return math.exp(-lag / _GAUSSIAN_NATS) * belief.above_noise(snr_db) * self._gaussian_likeness(path, frames)
+        chances = [word.confidence or 0 for word in self.words(trace, spelt, frames)]
+        spoken = sum(end - first for _, first, end in path.words)
+        return math.exp(-lag / _NETWORK_NATS) * belief.network_likeness(frames.log_posteriors, chances, spoken, snr_db)
+
+    def searchable(self, frames: ScoredFrames) -> Floats:
+        return np.column_stack((frames.log_likelihoods, frames.log_likelihoods.max(axis=1) - _OTHER_COST))
+
+    def kept(self, frames: ScoredFrames) -> ScoredFrames:
+        return replace(frames, log_likelihoods=frames.log_likelihoods[:, :0].copy())
+
+    def _word(self, text: str, stored: str, first: int, end: int, frames: ScoredFrames) -> Word:
+        if frames.log_posteriors is None:
+            return Word(text, *frames.times(first, end))
+        first, end = belief.without_silence(frames.log_posteriors, first, end)
+        sureness = belief.word_confidence(frames.log_posteriors, self._topology.word_states[stored], first, end)
+        return Word(text, *frames.times(first, end), sureness)
+
+    def _free_path(self, frames: ScoredFrames, condition: Condition | None, penalty: float) -> Path | None:
+        if (condition, penalty) not in self._weights:
+            self._weights[condition, penalty] = self._loop.weights(self._transitions(condition), penalty)
+        return viterbi(self._loop, self._weights[condition, penalty], frames.log_likelihoods)
+
+    def _transitions(self, condition: Condition | None) -> Floats:
+        return (self.database.sets[condition].model if condition else self.database.multi_style).transitions
+
+    def _gaussian_likeness(self, path: Path, frames: ScoredFrames) -> float:
+        in_words = path.states < self._topology.silence_states.start
+        return belief.gaussian_likeness(frames.log_likelihoods[in_words], path.states[in_words])
