@@ -82,7 +82,7 @@ class SpeechNetwork:
 
     @staticmethod
     def remember(scenes: Floats) -> np.ndarray:
-        levels = decibels(scenes / scenes.max(axis=(1, 2), keepdims=True)) / _LEVEL_STEP_DB
+        levels = decibels(scenes / scenes.max(axis=(1, 2), keepdims=True, initial=1e-9)) / _LEVEL_STEP_DB
         return (levels + 255).round().clip(0, 255).astype(np.uint8)
 
     def to_contents(self) -> Contents:

@@ -29,6 +29,7 @@ EXPERIMENTS = (
     "enhancer-model",
     "kaldi-routing",
     "asr-hook",
+    "speech-network",
     "real-voices",
     "disturbances",
 )

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +45,7 @@ def gather(out: Path) -> None:
 
 
 def align(out: Path, material: Path) -> None:
-    speakers, transcripts = _said(material)
+    speakers, transcripts = read_said(material)
     found = Lexicon().pronounce_all({word for words in transcripts for word in words})
     known = {word: () if each.guessed else each.variants for word, each in found.items()}
     timings = align_phones(Sounds.load(material / "speech.safetensors"), transcripts, speakers, known.__getitem__)
@@ -56,7 +56,7 @@ def align(out: Path, material: Path) -> None:
 
 def align_again(out: Path, material: Path, aligned: Path, trained: Path) -> None:
     speech, network = Sounds.load(material / "speech.safetensors"), uncalibrated(trained)
-    timings = track(_timings(aligned), "Aligning again")
+    timings = track(read_timings(aligned), "Aligning again")
     mended = [realign(network, speech[index], timing) for index, timing in enumerate(timings)]
     (out / "timings.json").write_text(json.dumps(mended))
     shutil.copy(aligned / "phones.npz", out)
@@ -90,17 +90,16 @@ def uncalibrated(trained: Path) -> SpeechNetwork:
 
 
 def _writer(speech: Sounds, material: Path, aligned: Path) -> ScriptWriter:
-    return ScriptWriter(speech, _timings(aligned), _said(material)[0], splits.DIGIT_WORDS, _SCRIPT_SHARES)
+    return ScriptWriter(speech, read_timings(aligned), read_said(material)[0], splits.DIGIT_WORDS, _SCRIPT_SHARES)
 
 
-@cache
-def _said(material: Path) -> tuple[list[str], list[list[str]]]:
+def read_said(material: Path) -> tuple[list[str], list[list[str]]]:
     """Each utterance's speaker, and its words."""
     rows = json.loads((material / "said.json").read_bytes())
     return [speaker for speaker, _ in rows], [words for _, words in rows]
 
 
-def _timings(aligned: Path) -> list[Timing]:
+def read_timings(aligned: Path) -> list[Timing]:
     return [
         Timing([TimedWord(text, tuple(phones), tuple(edges)) for text, phones, edges in words], shortfall)
         for words, shortfall in json.loads((aligned / "timings.json").read_bytes())

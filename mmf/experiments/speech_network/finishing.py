@@ -1,0 +1,62 @@
+"""Gives a trained network its calibration, and the other speech that a user's words will learn to reject."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mmf.database import Database
+from mmf.database.speech_network import Calibration, SpeechNetwork
+from mmf.experiments.speech_network.trials import Trial, match_trials, word_trials
+from mmf.features.views import WIDE_RATE, band_meter
+from mmf.frontend import DETECTOR, FrontEnd
+from mmf.lexicon import Lexicon
+from mmf.recognition.phone_decoder import PhoneDecoder
+from mmf.runtime.progress import track
+from mmf.training.calibration import Attempt, fit_weights, judge_matches, judge_words
+from mmf.training.material import Material
+from mmf.training.scenes import NoiseSource, SceneSettings, Simulator
+from mmf.units import Floats
+
+_INSERTION_PENALTY, _OTHER_COST = 1.0, 1.0
+_WORD_WEIGHTS = {"lone digits": 1, "children": 1, "strings": 1, "other words": 0.3, "talk": 1, "sounds": 2}
+_MATCH_WEIGHTS = {
+    "commands": 1, "other commands": 0.5, "sounds": 1, "sentences": 1, "other sentences": 0.5, "talk": 1, "strings": 1,
+    "other lengths": 0.3,
+}  # fmt: skip
+_FIRMNESS = 0.3
+_REMEMBERED_SCENES, _REMEMBERED_FRAMES, _SILENT_EVERY = 180, 300, 6
+
+
+def finished(network: SpeechNetwork, database: Database, material: Path) -> SpeechNetwork:
+    """`database` has the digits."""
+    blank = replace(network.calibration, insertion_penalty=_INSERTION_PENALTY, other_cost=_OTHER_COST)
+    network = replace(network, calibration=blank, remembered=network.remember(other_speech(Material.load(material))))
+    decoder = PhoneDecoder(replace(database, network=network), FrontEnd(database, snr_estimator=DETECTOR), network)
+    words = judge_words(decoder, attempts(decoder, word_trials(), _WORD_WEIGHTS))
+    matches = judge_matches(decoder, attempts(decoder, match_trials(), _MATCH_WEIGHTS))
+    weights = fit_weights(words, blank.word_weights, _FIRMNESS), fit_weights(matches, blank.match_weights, _FIRMNESS)
+    calibration = Calibration(*weights, _INSERTION_PENALTY, _OTHER_COST)
+    return replace(network, calibration=calibration, trained_calibration=calibration)
+
+
+def attempts(decoder: PhoneDecoder, trials: Iterable[Trial], weights: dict[str, float]) -> Iterator[Attempt]:
+    last = None
+    for kind, clip, said, graph in track(trials, "Calibrating"):
+        if clip is not last:
+            last, frames = clip, decoder.weigh(clip.samples, clip.sample_rate, describe=False).frames
+        yield Attempt(frames, said, decoder.spell(graph, Lexicon()) if graph else decoder.loop, weights[kind])
+
+
+def other_speech(material: Material) -> Floats:
+    """(scenes, frames, bands) powers. The recorded places are left out, since they may not be passed on."""
+    rng, length = np.random.default_rng(0), (_REMEMBERED_FRAMES + 3) * WIDE_RATE // 100
+    noises = (material.events, material.crowds, material.machines, material.music)
+    sources = [NoiseSource(*each) for each in zip(noises, (0.45, 0.2, 0.2, 0.15), strict=True)]
+    simulator = Simulator(sources, material.events, SceneSettings(snrs_db=(3, 22), clean=0.4, loud_sound=0))
+    sentences = rng.choice(np.flatnonzero(material.speech.lengths > length), _REMEMBERED_SCENES)
+    voices = (
+        material.speech.excerpt(each, length, rng) * bool(turn % _SILENT_EVERY) for turn, each in enumerate(sentences)
+    )
+    return np.stack([band_meter(WIDE_RATE)(simulator(each, rng).mixture)[:_REMEMBERED_FRAMES] for each in voices])
