@@ -16,7 +16,8 @@ from mmf.corpora import coffee
 from mmf.formats.manifest import write_manifest
 from mmf.formats.utterance import Utterance
 from mmf.hmm.word_graph import WordGraph
-from mmf.training.synthetic_noise import babble
+from mmf.training.backgrounds import crowds
+from mmf.training.sounds import Sounds
 
 RATE = 16_000
 FOLDER = Path(mmf.__file__).parent / "samples/commands"
@@ -30,7 +31,7 @@ ORDERS = 120
 
 
 def commands(rng: np.random.Generator) -> None:
-    noise = babble([speak(voice, CHATTER, RATE) for voice in ("ljspeech", "john")], 8 * RATE, RATE, rng)
+    noise = crowds(Sounds.of_speech([speak(voice, CHATTER, RATE) for voice in ("ljspeech", "john")], RATE), 1)[0]
     listed = []
     for name, voice, words, snr_db in SAMPLES:
         write_wav(path := FOLDER / f"{name}.wav", [mmf.mix(padded(voice, words), noise, snr_db, RATE)], RATE)

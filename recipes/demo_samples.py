@@ -11,7 +11,8 @@ import mmf
 from mmf.audio import resample, through_channel, write_wav
 from mmf.formats.manifest import write_manifest
 from mmf.formats.utterance import Utterance
-from mmf.training.synthetic_noise import babble
+from mmf.training.backgrounds import crowds
+from mmf.training.sounds import Sounds
 
 RATE = 8000
 FOLDER = Path(mmf.__file__).parent / "samples"
@@ -41,7 +42,7 @@ def main() -> None:
     white = np.fft.rfft(rng.standard_normal(8 * RATE))
     noises = {
         "rumble": np.fft.irfft(white / (1 + np.fft.rfftfreq(8 * RATE, 1 / RATE) / 300)),
-        "babble": babble([speak(voice, CHATTER) for voice in ("ljspeech", "john")], 8 * RATE, RATE, rng),
+        "babble": crowds(Sounds.of_speech([speak(voice, CHATTER) for voice in ("ljspeech", "john")], RATE), 1)[0],
     }
     listed = []
     for name, voice, words, noise, snr_db in SAMPLES:

@@ -54,12 +54,6 @@ def reverberate(samples: Samples, sample_rate: Hertz, rng: Generator) -> Samples
     return samples + scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(tail, size), size)[: len(samples)]
 
 
-def vary_speech(samples: Samples, sample_rate: Hertz, rng: Generator) -> Samples:
-    """Another voice (speed 0.85 to 1.18, so the length changes), microphone and sometimes room."""
-    varied = recolour(change_speed(samples, log_uniform(rng, 0.85, 1.18)), sample_rate, rng, rng.uniform(0, 4))
-    return reverberate(varied, sample_rate, rng) if rng.random() < 0.15 else varied
-
-
 def excerpt(samples: Samples, length: int, rng: Generator) -> Samples:
     """A random stretch. A short recording is repeated."""
     if len(samples) < length:

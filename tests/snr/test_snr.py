@@ -17,7 +17,6 @@ from mmf.errors import AudioError, ModelError, SettingError
 from mmf.snr import ESTIMATORS, SnrEstimate, estimate_snr, estimate_snr_windows
 from mmf.snr.bands import band_powers
 from mmf.snr.pieces import Pieces
-from mmf.training.events import random_event_noise
 
 RATE = 16_000
 
@@ -80,11 +79,10 @@ def test_the_default_hears_no_speech_in_hiss_or_hum(synthetic):
         assert estimate_snr(noise, RATE) == SnrEstimate(None, None, None, 0)
 
 
-def test_the_default_seldom_takes_synthetic_events_for_speech():
-    rng = np.random.default_rng(0)
-    found = [estimate_snr(random_event_noise(24_000, 8000, rng), 8000) for _ in range(200)]
-    # A network that was not trained on such events takes a quarter of them for speech.
-    assert np.mean([each.snr_db is not None for each in found]) < 0.1
+def test_the_default_takes_most_recorded_barks_and_ticks_for_noise(corpora):
+    clips = [clip for each in sentences.noises("impulsive", 8000).values() for clip in each]
+    found = [estimate_snr(clip, 8000).snr_db is not None for clip in clips]
+    assert np.mean(found) < 0.2  # the bundled network, trained on synthetic events alone, takes 5 of these 32
 
 
 def test_the_default_finds_trimmed_words_and_reads_clean_sentences_high(corpora):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmf.corpora import digits, esc10, moodist, splits
+from mmf.corpora import digits, esc10, esc50, moodist, splits
 from mmf.corpora.location import corpus_folder
 from mmf.experiments.digits.benchmarks import TestAudio
 from mmf.experiments.digits.evaluation import noisy_copies
@@ -17,7 +17,6 @@ from mmf.files.storage import write_file
 from mmf.formats.tables import Row
 from mmf.recognition.recognizer import Recognizer
 from mmf.scoring import score
-from mmf.training.synthetic_noise import SYNTHETIC_NOISES, bark_noise
 from mmf.units import Samples
 
 CONFIDENT = 0.5
@@ -71,8 +70,9 @@ def stray_words(out: Path, database: Path, corpora: dict[str, Path], split: digi
         }
     else:
         recordings = [moodist.read_half(scenes[name], "train", rate) for name in splits.DEVELOPMENT_NOISES]
-        rng, makers = np.random.default_rng(0), [*SYNTHETIC_NOISES.values(), bark_noise]
-        events = {"synthetic noises": [make(_CLIP, rate, rng) for make in makers for _ in range(30)]}
+        folder = corpus_folder("esc50")
+        names = esc50.clips(folder, corpus_folder("esc50-meta"), split)
+        events = {"ESC-50": [esc50.read_clip(folder, name, rate) for name in names]}
     clips = [each[first : first + _CLIP] for each in recordings for first in range(0, len(each) - _CLIP, _CLIP)]
     sentences = digits.other_sentences(corpora["an4"], corpora["librispeech"], split, held_out=True)
     speech = {
