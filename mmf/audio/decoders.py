@@ -35,7 +35,7 @@ _FFMPEG_SUFFIXES = (".mp3", ".gsm")
 _FFMPEG_WAV_TAGS = (0x31, 0x50, 0x55)  # GSM, in which libsndfile cannot seek, and MPEG
 
 
-class Decoder(Protocol):
+class AudioDecoder(Protocol):
     """Its faults are `OSError` and `ValueError`, which do not name the file."""
 
     sample_rate: Hertz
@@ -47,7 +47,7 @@ class Decoder(Protocol):
         """Yield at least `seconds` if there are so many, as float32 (samples, channels) with their rate."""
 
 
-def open_decoder(extent: Extent, name: str) -> tuple[Decoder, float]:
+def open_decoder(extent: Extent, name: str) -> tuple[AudioDecoder, float]:
     """Also the share of its stated length that the file holds."""
     if not (head := extent.read()):
         raise ValueError("the file is empty")

@@ -18,7 +18,7 @@ _LINK = np.dtype(
 _ROOM = 4  # a frame may hold so many times the tokens that are kept
 
 
-class Span(NamedTuple):
+class LabelSpan(NamedTuple):
     """A word's frames, with the path's score before and after them."""
 
     label: int
@@ -30,7 +30,7 @@ class Span(NamedTuple):
 
 class Trace(NamedTuple):
     score: float
-    spans: list[Span]
+    spans: list[LabelSpan]
 
 
 class Search:
@@ -63,7 +63,7 @@ class Search:
         spans, link = [], token["link"]
         while link:
             entered, left, link, label, start, end = self._links.item(link)
-            spans.append(Span(label, start, end, entered, left))
+            spans.append(LabelSpan(label, start, end, entered, left))
         return Trace(float(token["score"]), spans[::-1])
 
 
