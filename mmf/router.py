@@ -54,13 +54,18 @@ class Router:
         return target(decision.audio, open_audio(audio, sample_rate).sample_rate)
 
 
-def decide_route(environment: Environment, conditions: Collection[Condition]) -> tuple[Environment, Condition | None]:
-    """What to report, and the route. Speech that is cleaner than all of the conditions has no noise to name."""
+def decide_route(
+    environment: Environment, conditions: Collection[Condition], *, any_noise: bool = False
+) -> tuple[Environment, Condition | None]:
+    """What to report, and the route. Speech that is cleaner than all of the conditions has no noise to name.
+
+    With `any_noise`, as in the paper, an unfamiliar noise takes the nearest known one's route.
+    """
     noise, snr_db = environment.noise, environment.snr_db
     is_modelled = any(condition.noise == noise for condition in conditions)
     if noise and snr_db is not None and is_modelled and not nearest_condition(conditions, noise, snr_db):
         environment = replace(environment, noise=None, familiar=False)
-    return environment, choose_route(environment, conditions)
+    return environment, choose_route(replace(environment, familiar=True) if any_noise else environment, conditions)
 
 
 def choose_route(environment: Environment, conditions: Collection[Condition]) -> Condition | None:

@@ -95,7 +95,7 @@ class Database:
     def save(self, folder: storage.PathLike) -> None:
         if not self.words and storage.check_replaceable(Path(folder), KIND) and self.load(folder).words:
             raise ModelError(f"{folder}: holds word models, which training from noise alone would destroy")
-        classifier, networks = self.classifier, {}
+        classifier = self.classifier
         settings: dict[str, Any] = {
             "features": asdict(self.features),
             "preprocessing": self.preprocessing,
@@ -111,6 +111,7 @@ class Database:
             arrays |= noisy.to_arrays(f"sets/{position}")
         if self.exemplars:
             arrays |= self.exemplars.to_arrays()
+        networks: dict[str, bytes] = {}
         for part in (each.to_contents() for each in (self.network, self.state_network) if each):
             settings, arrays, networks = settings | part.settings, arrays | part.arrays, networks | part.networks
         storage.save(folder, KIND, FORMAT_VERSION, storage.Contents(settings, arrays, networks))
@@ -135,10 +136,8 @@ class Database:
     def _from_contents(cls, contents: storage.Contents, source: str) -> Self:
         """Everything is checked here, as it is read."""
         settings, arrays = contents.settings, contents.arrays
-        features, conditions = (
-            FeatureSettings(**settings["features"]),
-            tuple(Condition(*each) for each in settings["sets"]),
-        )
+        features = FeatureSettings(**settings["features"])
+        conditions = tuple(Condition(*each) for each in settings["sets"])
         classifier = NoiseClassifier(
             tuple(settings["noises"]),
             GaussianMixtures.from_arrays(arrays, "classifier"),

@@ -69,7 +69,7 @@ class SpeechNetwork:
 
     @cached_property
     def other(self) -> int:
-        """The column for speech that is none of the words. The phones' states come before it, and trained ones after."""
+        """The column for speech that is none of the words: after the phones' states, and before trained ones."""
         return int(self.half_states.max()) + 1
 
     @cached_property

@@ -40,9 +40,7 @@ class StateNetwork:
 
     network: OnnxModel
     log_priors: Floats
-    weights: Mapping[str, Floats] = field(
-        default_factory=dict
-    )  # before rounding; kept so that a database is saved whole
+    weights: Mapping[str, Floats] = field(default_factory=dict)  # unrounded; kept so that a database is saved whole
     specialists: Mapping[str, OnnxModel] = field(default_factory=dict)  # the network, trained further in one noise
 
     def log_posteriors(self, observation: Observation, noise: str | None = None) -> Floats:

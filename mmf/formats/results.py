@@ -22,20 +22,21 @@ def result_lines(
     if by_recording and form != "ctm":
         raise SettingError("--by-recording is for --format ctm")
     if not by_recording:
-        return ({"text": _text, "jsonl": _jsonl, "ctm": _ctm}[form](*pair) for pair in results)  # type: ignore[operator]
+        write = {"text": _text, "jsonl": _jsonl, "ctm": _ctm}[form]
+        return (write(utterance, result) for utterance, result in results)
     placed = [
         (_recording(each), word.channel, each.start + word.start, word)
         for each, result in results
         for word in result.words
     ]
-    return (_ctm_line(recording, start, word) for recording, _, start, word in sorted(placed, key=lambda row: row[:3]))
+    placed.sort(key=lambda row: row[:3])
+    return (_ctm_line(recording, start, word) for recording, _, start, word in placed)
 
 
 def _recording(utterance: Utterance) -> str:
     is_part = utterance.start or utterance.end is not None or utterance.channel is not None
-    return utterance.recording or (
-        as_id(Path(utterance.path).stem) if is_part and not utterance.piped else utterance.id
-    )
+    file_id = as_id(Path(utterance.path).stem)
+    return utterance.recording or (file_id if is_part and not utterance.piped else utterance.id)
 
 
 def _text(utterance: Utterance, result: Result) -> str:
@@ -59,9 +60,8 @@ def _meaning(fit: Hypothesis) -> dict[str, Any]:
 
 def _ctm(utterance: Utterance, result: Result) -> str:
     """sclite wants each channel's words together."""
-    return "".join(
-        _ctm_line(utterance.id, word.start, word) for word in sorted(result.words, key=lambda word: word.channel)
-    )
+    by_channel = sorted(result.words, key=lambda word: word.channel)
+    return "".join(_ctm_line(utterance.id, word.start, word) for word in by_channel)
 
 
 def _ctm_line(name: str, start: float, word: Word) -> str:

@@ -143,7 +143,7 @@ def _place(tokens: np.ndarray, count: int, table: Integers, history: int, node: 
             if score <= known.score:
                 return spare, count
             known.score = score
-            return np.int64(table[slot]), count
+            return np.int64(table[slot]), count  # type: ignore[return-value]
         slot = (slot + 1) & mask
     if count == spare:
         return spare, count

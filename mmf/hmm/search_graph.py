@@ -30,7 +30,7 @@ class Moves(NamedTuple):
 
 
 class SearchGraph(NamedTuple):
-    """The word graph's nodes come first, as junctions, which take no time. A word's label is on the arc that ends it."""
+    """The word graph's nodes come first, as junctions, which take no time. A word's last arc has its label."""
 
     states: Integers  # of each node, or JUNCTION
     first_arcs: Integers  # (2 nodes + 1,): of each node's arcs to emitting nodes, then of those to junctions

@@ -12,12 +12,13 @@ from mmf.audio.source import Source
 from mmf.features.mfcc import static_cepstra, with_deltas
 from mmf.features.settings import FeatureSettings
 from mmf.features.spectrum import frame_count
+from mmf.features.views import STEP
 from mmf.observation import Observation, enhanced_bands, observe_bands
 from mmf.units import Floats, Hertz, Samples
 
 if TYPE_CHECKING:
     from mmf.database import Database
-    from mmf.hmm import Topology
+    from mmf.recognition.phone_decoder import PhoneDecoder
     from mmf.recognition.recognizer import Recognizer
 
 _RULED_OUT = -100  # nats; finite, so that the matrix can be compressed
@@ -33,19 +34,27 @@ def state_log_likelihoods(recognizer: "Recognizer", audio: AudioInput, sample_ra
     return np.concatenate(list(log_likelihood_blocks(recognizer, open_audio(audio, sample_rate))))
 
 
-def feature_blocks(database: "Database | NoiseDatabase | None", source: Source) -> Iterator[Floats]:
+def feature_blocks(database: "Database | None", source: Source) -> Iterator[Floats]:
     settings, preprocessing = (database.features, database.preprocessing) if database else (FeatureSettings(), None)
     return _by_piece(source, settings, partial(_features, settings, preprocessing))
 
 
 def log_likelihood_blocks(recognizer: "Recognizer", source: Source) -> Iterator[Floats]:
-    return _by_piece(source, recognizer.database.features, partial(_scores, recognizer))
+    settings, decoder = recognizer.database.features, _phone_decoder(recognizer)
+    return _by_piece(source, settings, partial(_phone_scores, decoder) if decoder else partial(_scores, recognizer))
 
 
-def state_names(topology: "Topology") -> list[str]:
+def state_names(recognizer: "Recognizer") -> list[str]:
     """The columns of `state_log_likelihoods`: `WORD_1` and so on, then those of `sil`."""
-    models = [*topology.word_states.items(), ("sil", topology.silence_states)]
+    topology, decoder = recognizer.database.multi_style.topology, _phone_decoder(recognizer)
+    models = decoder.named_states if decoder else [*topology.word_states.items(), ("sil", topology.silence_states)]
     return [f"{word}_{number + 1}" for word, states in models for number in range(len(states))]
+
+
+def _phone_decoder(recognizer: "Recognizer") -> "PhoneDecoder | None":
+    from mmf.recognition.phone_decoder import PhoneDecoder  # features alone start sooner without it
+
+    return recognizer.decoder if isinstance(recognizer.decoder, PhoneDecoder) else None
 
 
 def _by_piece(
@@ -70,12 +79,25 @@ def _features(settings: FeatureSettings, preprocessing: str | None, samples: Sam
 
 def _scores(recognizer: "Recognizer", samples: Samples, sample_rate: Hertz) -> Floats:
     settings, topology = recognizer.database.features, recognizer.database.multi_style.topology
-    count = frame_count(int(len(samples) * settings.sample_rate / sample_rate + 0.5), settings.frame, settings.hop)
-    rows = np.full((count, topology.states), _RULED_OUT, np.float32)
+    rows = np.full((_frames(settings, samples, sample_rate), topology.states), _RULED_OUT, np.float32)
     rows[:, topology.silence_states] = 0
-    evidence = recognizer.weigh(samples, sample_rate)
-    if evidence.observation is not None and evidence.scores is not None:
+    evidence = recognizer.decoder.weigh(samples, sample_rate)
+    if evidence.observation is not None and evidence.frames is not None:
         frames, padding = evidence.observation.frames, evidence.observation.padding
         real = slice(padding, len(frames) - padding)
-        rows[frames[real]] = evidence.scores.log_likelihoods[real]
+        rows[frames[real]] = evidence.frames.log_likelihoods[real]
     return rows
+
+
+def _phone_scores(decoder: "PhoneDecoder", samples: Samples, sample_rate: Hertz) -> Floats:
+    """The frames of a step share its score, so that a path's sum is the decoder's."""
+    settings = decoder.database.features
+    steps = decoder.weigh(samples, sample_rate, describe=False).frames
+    assert steps is not None  # the network scores even silence
+    share, columns = settings.hop_seconds / STEP, np.concatenate([states for _, states in decoder.named_states])
+    rows = ((np.arange(_frames(settings, samples, sample_rate)) + 0.5) * share).astype(int)
+    return steps.log_likelihoods[:, columns].take(rows, axis=0, mode="clip") * np.float32(share)
+
+
+def _frames(settings: FeatureSettings, samples: Samples, sample_rate: Hertz) -> int:
+    return frame_count(int(len(samples) * settings.sample_rate / sample_rate + 0.5), settings.frame, settings.hop)

@@ -58,7 +58,7 @@ class ExportSettings:
             from mmf.recognition.recognizer import Recognizer  # the other kinds start sooner without it
 
             recognizer = Recognizer.load(self.db, self.method)
-            names, features = state_names(recognizer.database.multi_style.topology), recognizer.database.features
+            names, features = state_names(recognizer), recognizer.database.features
             return _Extractor(partial(log_likelihood_blocks, recognizer), features.hop_seconds, names)
         database = FrontEndSettings(self.db, "detector").load().database
         return _Extractor(partial(feature_blocks, database), database.features.hop_seconds)

@@ -41,11 +41,13 @@ class RecognitionSettings:
     lexicon: Path | None = None
     threshold: float | None = None
     alternatives: int = 0
-    describe: bool = True  # `best` is a fifth faster if the environment is not wanted
+    describe: bool = True  # `best` is faster if the environment is not wanted
 
     def load(self) -> Loaded:
-        options = {"snr_estimator": self.snr_estimator, "insertion_penalty": self.insertion_penalty}
-        recognizer, lexicon = Recognizer.load(self.db, self.method, **options), Lexicon.load(self.lexicon)  # type: ignore[arg-type]
+        recognizer = Recognizer.load(
+            self.db, self.method, snr_estimator=self.snr_estimator, insertion_penalty=self.insertion_penalty
+        )
+        lexicon = Lexicon.load(self.lexicon)
         grammar = self._grammar(lexicon)
         with naming(self.grammar or self.phrases or "--words"):
             recognizer.check(grammar, self.alternatives)
@@ -58,13 +60,9 @@ class RecognitionSettings:
             raise SettingError("--grammar says all that may be said, so it takes no --words, --length or --phrases")
         if self.grammar:
             return Grammar.load(self.grammar, threshold=threshold, lexicon=lexicon)
-        if listed or self.lexicon:
+        if listed:
             phrases = read_phrases(self.phrases) if self.phrases else None
-            return (
-                Grammar(self.words, self.length, phrases=phrases, threshold=threshold, lexicon=lexicon)
-                if listed
-                else None
-            )
+            return Grammar(self.words, self.length, phrases=phrases, threshold=threshold, lexicon=lexicon)
         if self.threshold is not None:
             raise SettingError("--threshold needs a grammar: give --words, --length, --phrases or --grammar")
         return None

@@ -17,7 +17,8 @@ def align(decoder: Decoder, source: Source, text: str, lexicon: Lexicon) -> Resu
     said = split_words(text)
     with naming(source.name):
         spelt = decoder.spell(WordGraph.sequence(said), lexicon, among_talk=True)
-    search, pieces, first = spelt.search(wide=True), [], Evidence()
+    search, first = spelt.search(wide=True), Evidence()
+    pieces: list[ScoredFrames] = []
     for evidence in decoder.weigh_long(source):
         if evidence.frames:
             search.advance(decoder.searchable(evidence.frames))
@@ -28,12 +29,11 @@ def align(decoder: Decoder, source: Source, text: str, lexicon: Lexicon) -> Resu
         raise DataError(f"{source.name}: has too little speech for the {len(said)} words of its transcript")
     # Other talk nearby does not count against a word that is known to be there.
     spans = [span for trace in traces for span in trace.spans if span.label < len(spelt.words)]
-    words = decoder.words(Trace(0, spans), spelt, _joined(pieces)) if spans else []
-    return Result(tuple(words), environment=first.environment, model_set=first.model_set)
+    return first.result(decoder.words(Trace(0, spans), spelt, _joined(pieces)) if spans else [])
 
 
 def _joined(pieces: list[ScoredFrames]) -> ScoredFrames:
-    starts, scores = (
-        np.concatenate([getattr(each, name) for each in pieces]) for name in ("starts", "log_likelihoods")
-    )
-    return ScoredFrames(starts, pieces[0].hop, scores, pieces[0].log_posteriors if len(pieces) == 1 else None)
+    if len(pieces) == 1:
+        return pieces[0]
+    starts = np.concatenate([piece.starts for piece in pieces])
+    return ScoredFrames(starts, pieces[0].hop, np.concatenate([piece.log_likelihoods for piece in pieces]))

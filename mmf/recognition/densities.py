@@ -1,5 +1,6 @@
 """The ways of filling the decoder's matrix of state log-likelihoods."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,6 +13,7 @@ from mmf.features.views import FIRST_STEP, STEP
 from mmf.frontend import Environment
 from mmf.methods import Method
 from mmf.observation import Observation
+from mmf.recognition.results import Result, Word
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 
@@ -43,6 +45,9 @@ class Evidence(NamedTuple):
     frames: ScoredFrames | None = None
     observation: Observation | None = None
     audio: tuple[Samples, Hertz] | None = None
+
+    def result(self, words: Iterable[Word]) -> Result:
+        return Result(tuple(words), environment=self.environment, model_set=self.model_set)
 
 
 class WordStateDensity:

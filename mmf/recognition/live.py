@@ -27,9 +27,7 @@ _PATIENCE: Seconds = 1.5  # the pause while a grammar awaits more words
 _LIVE_LOOK, _FILE_LOOK = 0.3, 12  # seconds between looks at the audio
 _LEAD_IN = 5  # steps before an utterance that are searched with it
 _BACKGROUND: Seconds = 0.4  # on each side of an utterance, from which its environment is judged
-_MARGIN: Seconds = (
-    0.2  # how far a Gaussian word's middle may lie from the network's words: Gaussians find words anywhere
-)
+_MARGIN: Seconds = 0.2  # how far a Gaussian word's middle may lie from the network's words
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
 _LEAST_SOUND = 5  # nats by which phones must beat silence
 
@@ -191,8 +189,7 @@ class Listener:
             return self._matcher(evidence, self._settings.alternatives)
         first, last = (spotted[0].start - _MARGIN, spotted[-1].end + _MARGIN) if spotted else (first, last)
         first, last = max(first, float(frames.starts[0])), min(last, float(frames.starts[-1]) + STEP)
-        words = [word for word in self._decoder.free_words(evidence) if first <= (word.start + word.end) / 2 < last]
-        return Result(tuple(words), environment=evidence.environment, model_set=evidence.model_set)
+        return evidence.result(word for word in self._decoder.free_words(evidence) if first <= word.middle < last)
 
     def _free_words(self, traces: list[Trace], frames: ScoredFrames) -> list[Word]:
         return self._spotter.likely_words(traces[0], frames) if traces else []

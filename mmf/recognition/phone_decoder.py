@@ -21,6 +21,7 @@ from mmf.recognition.confidence import Found, chance, match_clues, word_clues
 from mmf.recognition.decoder import Decoder, SpeltGraph, some_of
 from mmf.recognition.densities import Evidence, ScoredFrames
 from mmf.recognition.results import Word
+from mmf.router import decide_route
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 LIKELY = 0.5  # without a grammar, a word with less confidence is dropped
@@ -53,11 +54,11 @@ class PhoneDecoder(Decoder):
         settings = self.database.features
         observation = observe(resample(samples, sample_rate, settings.sample_rate), settings)
         environment = self.front_end.describe(observation, [samples], sample_rate)
-        return Evidence(environment, self.front_end.select(environment), frames)
+        return Evidence(*decide_route(environment, self.database.conditions), frames)
 
     def weigh_long(self, source: Source) -> Iterator[Evidence]:
         stream, done, blocks = NetworkStream(self.network, source.sample_rate), 0, at_least_shortest(source)
-        block = next(blocks)
+        block = next(blocks, None)
         while block is not None:
             following = next(blocks, None)
             scores = stream.push(block, last=following is None).scores
@@ -81,10 +82,10 @@ class PhoneDecoder(Decoder):
 
     def spell(self, graph: WordGraph, lexicon: Lexicon, *, among_talk: bool = False) -> SpeltGraph:
         typed = lexicon.pronounce_all(word for word in graph.words if word not in self._trained)
-        chains, prices, table = [], [], self.network.half_states.ravel()
+        chains, prices = [], []
         for label, word in enumerate(graph.words):
             variants = typed[word].variants if word in typed else ()
-            spellings = [tuple(table[halves(phones)].ravel().tolist()) for phones in variants] or [self._trained[word]]
+            spellings = [self._states(phones) for phones in variants] or [self._trained[word]]
             chains += [Chain(label, states, self.insertion_penalty) for states in spellings]
             prices.append(min(map(self._price, variants), default=len(spellings[0])))
         trained, pauses = len(typed) < len(graph.words), [Chain(NO_LABEL, (SILENCE,))]
@@ -96,6 +97,13 @@ class PhoneDecoder(Decoder):
         choice = float(np.log(choices[choices > 0]).mean()) if len(choices) else 0
         spelt = spell_out(graph, chains, pauses, self._moves._replace(stay=stay))
         return SpeltGraph(graph.words, spelt, _BEAM, prices, choice, trained)
+
+    @cached_property
+    def named_states(self) -> list[tuple[str, Sequence[int]]]:
+        """Those of each of the database's words, in its usual pronunciation, and then of `sil`."""
+        typed = Lexicon().pronounce_all(word for word in self.database.words if word not in self._trained)
+        usual = {word: self._states(each.variants[0]) for word, each in typed.items()} | self._trained
+        return [*((word, usual[word]) for word in self.database.words), ("sil", (SILENCE,))]
 
     def doubts(self, words: Sequence[str], lexicon: Lexicon, *, rivals: bool) -> list[str]:
         typed = lexicon.pronounce_all(word for word in words if word not in self._trained)
@@ -156,6 +164,9 @@ class PhoneDecoder(Decoder):
             for label, start, end, entered, left in trace.spans
             if label < len(spelt.words)
         ]
+
+    def _states(self, phones: Phones) -> tuple[int, ...]:
+        return tuple(self.network.half_states.ravel()[halves(phones)].ravel().tolist())
 
     def _price(self, phones: Phones) -> float:
         numbers = [EDGE, *(PHONE_NUMBERS[phone] for phone in phones), EDGE]

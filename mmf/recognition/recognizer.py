@@ -1,6 +1,5 @@
 """Audio in, words out."""
 
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -20,13 +19,11 @@ from mmf.recognition.decoder import Decoder
 from mmf.recognition.grammars import LONGEST_UTTERANCE, Grammar
 from mmf.recognition.live import PAUSE, Listener, StreamSettings
 from mmf.recognition.matching import Matcher, check_alternatives
+from mmf.recognition.merging import merged, without_crosstalk
 from mmf.recognition.phone_decoder import PhoneDecoder
-from mmf.recognition.results import Result, Word
+from mmf.recognition.results import Result
 from mmf.recognition.word_decoder import WordDecoder
 from mmf.units import Hertz, Seconds
-
-_ECHO: Seconds = 0.08
-_MOST_ECHOES = 16
 
 
 class Recognizer:
@@ -48,10 +45,10 @@ class Recognizer:
         chosen = METHODS["paper" if lacks_network else method]
         if interpolation_weight is not None:
             chosen = replace(chosen, weight=interpolation_weight)
-        self.database, self.front_end = (
-            database,
-            FrontEnd(database, snr_estimator=snr_estimator or chosen.snr_estimator),
-        )
+        if not database.words:
+            raise SettingError("a recognizer needs a database with words: this one was trained from noise alone")
+        self.database = database
+        self.front_end = FrontEnd(database, snr_estimator=snr_estimator or chosen.snr_estimator)
         self.decoder: Decoder
         if chosen.neural and database.network:
             self.decoder = PhoneDecoder(database, self.front_end, database.network, insertion_penalty)
@@ -98,8 +95,7 @@ class Recognizer:
         ]
         if len(results) == 1 or grammar:
             return max(results, key=lambda result: result.match or 0)
-        merged = _merged(results)
-        return replace(merged, words=tuple(_without_crosstalk(merged.words)))
+        return without_crosstalk(merged(results))
 
     def listen(
         self,
@@ -123,13 +119,13 @@ class Recognizer:
         text: str,
         lexicon: Lexicon | PathLike | None = None,
     ) -> Result:
-        """The times of the words of `text`, in a recording of any length. Of several channels, it takes the clearest."""
+        """The times of the words of `text`, in the clearest channel of a recording of any length."""
         lexicon = lexicon if isinstance(lexicon, Lexicon) else Lexicon.load(lexicon)
         channel, source = next(distinct_channels(open_audio(audio, sample_rate)))
         return align(self.decoder, source, text, lexicon).on_channel(channel)
 
     def check(self, grammar: Grammar | None, alternatives: int = 0) -> list[str]:
-        """Refuse a grammar that the models cannot say. Returns any doubts: guessed words, and those that sound alike."""
+        """Refuse a grammar that the models cannot say. Returns notes on guessed words and on homophones."""
         matcher = self._matcher(grammar, alternatives)
         return self.decoder.doubts(matcher.spelt.words, matcher.grammar.lexicon, rivals=True) if matcher else []
 
@@ -137,24 +133,21 @@ class Recognizer:
         check_alternatives(alternatives, grammar)
         if not isinstance(grammar, Grammar | None):
             raise SettingError(f"a grammar must be an mmf.Grammar, got {type(grammar).__name__}")
-        return grammar and _matcher(self.decoder, grammar)
+        return _matcher(self.decoder, grammar) if grammar else None
 
     def _recognize_mono(self, source: Source, matcher: Matcher | None, alternatives: int, describe: bool) -> Result:
         blocks, rate = at_least_shortest(source), source.sample_rate
         longest = round((LONGEST_UTTERANCE if matcher else LONGEST_PIECE) * rate)
         if len(samples := opening(blocks, longest)) <= longest:
             evidence = self.decoder.weigh(samples, rate, describe=describe)
-            if matcher:
-                return matcher(evidence, alternatives)
-            words = self.decoder.free_words(evidence)
-            return Result(tuple(words), environment=evidence.environment, model_set=evidence.model_set)
+            return matcher(evidence, alternatives) if matcher else evidence.result(self.decoder.free_words(evidence))
         if matcher:
             raise AudioError(
                 f"{source.name}: a grammar describes one utterance, of at most {LONGEST_UTTERANCE} s: "
                 "for several, stream the audio to `mmf recognize -` or `Recognizer.listen`"
             )
         listener = Listener(self.decoder, self._spotter, None, StreamSettings(rate, describe=describe, prompt=False))
-        result = _merged(listener.follow(chain([samples], blocks)))
+        result = merged(listener.follow(chain([samples], blocks)))
         return result if result.words or not describe else Result((), environment=self.front_end.analyze(samples, rate))
 
     @cached_property
@@ -168,28 +161,3 @@ class Recognizer:
 @lru_cache(maxsize=8)
 def _matcher(decoder: Decoder, grammar: Grammar) -> Matcher:
     return Matcher(decoder, grammar)
-
-
-def _without_crosstalk(words: Sequence[Word]) -> Iterator[Word]:
-    """A word that two channels give at once was said once. The surer one stays, or else the earlier."""
-    for index, word in enumerate(words):
-        nearby = enumerate(words[max(index - _MOST_ECHOES, 0) : index + _MOST_ECHOES], max(index - _MOST_ECHOES, 0))
-        if not any(
-            other.text == word.text
-            and other.channel != word.channel
-            and abs(other.start + other.end - word.start - word.end) < 2 * _ECHO
-            and (other.confidence or 0, -place) > (word.confidence or 0, -index)
-            for place, other in nearby
-        ):
-            yield word
-
-
-def _merged(results: Iterable[Result]) -> Result:
-    words: list[Word] = []
-    fullest = None
-    for result in results:
-        words += result.words
-        fullest = result if fullest is None or len(result.words) > len(fullest.words) else fullest
-    fullest = fullest or Result(())
-    words.sort(key=lambda word: word.start)
-    return Result(tuple(words), environment=fullest.environment, model_set=fullest.model_set)

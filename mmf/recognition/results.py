@@ -21,6 +21,10 @@ class Word(_Timed):
 
     channel: int = 0
 
+    @property
+    def middle(self) -> Seconds:
+        return (self.start + self.end) / 2
+
     def on_channel(self, channel: int) -> "Word":
         word = Word(*self)
         word.channel = channel

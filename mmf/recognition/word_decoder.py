@@ -1,7 +1,7 @@
 """Decodes with whole-word models: the Gaussian sets, or the network of a version 1 database."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +24,7 @@ from mmf.recognition.decoder import Decoder, SpeltGraph, some_of
 from mmf.recognition.densities import Evidence, ScoredFrames, WordStateDensity
 from mmf.recognition.phone_decoder import PhoneDecoder
 from mmf.recognition.results import Word
+from mmf.router import decide_route
 from mmf.units import Decibels, Floats, Hertz, Samples, Seconds
 
 _BEAM = 600
@@ -43,10 +44,9 @@ class WordDecoder(Decoder):
         self._topology = database.multi_style.topology
         self._loop = word_loop(self._topology)
         self._weights: dict[tuple[Condition | None, float], Floats] = {}
-        self._stored = {" ".join(split_words(word)): word for word in database.words} | {
-            word: word for word in database.words
-        }
-        self.judge = database.network and PhoneDecoder(database, front_end, database.network)
+        self._stored = {" ".join(split_words(word)): word for word in database.words}  # by how they may be typed
+        self._stored |= {word: word for word in database.words}
+        self._judge = database.network and PhoneDecoder(database, front_end, database.network)
 
     def weigh(
         self,
@@ -67,7 +67,8 @@ class WordDecoder(Decoder):
             environment = replace(environment, noise=noise)
         if snr_db is not None:
             environment = replace(environment, snr_db=snr_db)
-        condition = self.front_end.select(environment) if self._method.weight else None
+        environment, condition = decide_route(environment, self.database.conditions, any_noise=True)
+        condition = condition if self._method.weight else None
         if preprocessing:
             observation = observe(narrow, settings, preprocessing)
         if observation is None or not observation.activity.has_speech:
@@ -85,20 +86,13 @@ class WordDecoder(Decoder):
             return []
         words = [self._word(text, text, first, end, frames) for text, first, end in path.words]
         if frames.log_posteriors is not None:
-            return (
-                words if belief.credible([word.confidence or 0 for word in words], evidence.environment.snr_db) else []
-            )
+            chances = [word.confidence or 0 for word in words]
+            return words if belief.credible(chances, evidence.environment.snr_db) else []
         return [] if words and self._wary and self._gaussian_likeness(path, frames) < _UNLIKE else words
 
     def spell(self, graph: WordGraph, lexicon: Lexicon, *, among_talk: bool = False) -> SpeltGraph:
         topology, transitions = self._topology, self.database.multi_style.transitions
-        if unknown := [repr(word) for word in graph.words if word not in self._stored]:
-            advice = (
-                "only `best` takes typed words" if self.database.network else "it has no phone models for typed words"
-            )
-            raise DataError(
-                f"the models have no word {some_of(unknown)}: they know {some_of(topology.words)}, and {advice}"
-            )
+        self._check_known(graph.words)
         chains = [
             Chain(label, tuple(topology.word_states[self._stored[word]]), self.insertion_penalty)
             for label, word in enumerate(graph.words)
@@ -106,12 +100,10 @@ class WordDecoder(Decoder):
         pauses = [Chain(NO_LABEL, (state,)) for state in topology.silence_states]
         if among_talk:
             pauses.append(Chain(len(graph.words), (topology.states,), _OTHER_ENTRY))
-        stay, leave = (
-            np.append(np.log(transitions[: topology.states, move].clip(1e-9)), 0) for move in (STAY, ADVANCE)
-        )
-        return SpeltGraph(
-            graph.words, spell_out(graph, chains, pauses, Moves(stay, leave, np.zeros(len(stay), bool))), _BEAM
-        )
+        moves = np.log(transitions[: topology.states].clip(1e-9))
+        stay, leave = (np.append(moves[:, move], 0) for move in (STAY, ADVANCE))
+        spelt = spell_out(graph, chains, pauses, Moves(stay, leave, np.zeros(len(stay), bool)))
+        return SpeltGraph(graph.words, spelt, _BEAM)
 
     def words(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> list[Word]:
         spans = (span for span in trace.spans if span.label < len(spelt.words))
@@ -124,19 +116,11 @@ class WordDecoder(Decoder):
         said, frames = [self._stored[text] for text in spelt.texts(trace)], evidence.frames
         if not said or frames is None or evidence.audio is None:
             return 0.0
-        if self.judge:
-            heard, alone = (
-                self.judge.weigh(*evidence.audio, describe=False),
-                self.judge.spell(WordGraph.sequence(said), Lexicon()),
-            )
-            traces = alone.search(wide=True).advance(heard.frames.log_likelihoods).finished() if heard.frames else []
-            return self.judge.match(traces[0], alone, heard) if traces else 0.0
+        if self._judge:
+            return _judged(self._judge, said, *evidence.audio)
         network, snr_db = transcript_network(self._topology, said), evidence.environment.snr_db
-        path = viterbi(
-            network,
-            network.weights(self._transitions(evidence.model_set), self.insertion_penalty),
-            frames.log_likelihoods,
-        )
+        weights = network.weights(self._transitions(evidence.model_set), self.insertion_penalty)
+        path = viterbi(network, weights, frames.log_likelihoods)
         if path is None or (free := self._free_path(frames, evidence.model_set, self.insertion_penalty)) is None:
             return 0.0
         lag = max(free.log_probability - path.log_probability, 0) * (said != [word for word, _, _ in free.words])
@@ -151,6 +135,12 @@ class WordDecoder(Decoder):
 
     def kept(self, frames: ScoredFrames) -> ScoredFrames:
         return replace(frames, log_likelihoods=frames.log_likelihoods[:, :0].copy())
+
+    def _check_known(self, words: Sequence[str]) -> None:
+        if unknown := [repr(word) for word in words if word not in self._stored]:
+            advice = "only the method `best` takes" if self.database.network else "this database has no phones for"
+            known = some_of(self._topology.words)
+            raise DataError(f"the models have no word {some_of(unknown)}: they know {known}, and {advice} typed words")
 
     def _word(self, text: str, stored: str, first: int, end: int, frames: ScoredFrames) -> Word:
         if frames.log_posteriors is None:
@@ -170,3 +160,10 @@ class WordDecoder(Decoder):
     def _gaussian_likeness(self, path: Path, frames: ScoredFrames) -> float:
         in_words = path.states < self._topology.silence_states.start
         return belief.gaussian_likeness(frames.log_likelihoods[in_words], path.states[in_words])
+
+
+def _judged(judge: PhoneDecoder, said: Sequence[str], samples: Samples, sample_rate: Hertz) -> float:
+    """The network's match for just these words."""
+    heard, alone = judge.weigh(samples, sample_rate, describe=False), judge.spell(WordGraph.sequence(said), Lexicon())
+    traces = alone.search(wide=True).advance(heard.frames.log_likelihoods).finished() if heard.frames else []
+    return judge.match(traces[0], alone, heard) if traces else 0.0

@@ -270,15 +270,16 @@ def test_every_truncation_inside_a_matrix_is_refused(intact, tmp_path):
                 dict(read_features(tmp_path / name))
 
 
+@pytest.mark.parametrize("method", ["paper", "best"])
 @pytest.mark.parametrize(("rate", "repeats"), [(8000, 1), (22050, 7)])
-def test_exports_have_a_row_for_every_frame_and_keep_their_times(rate, repeats):
-    recognizer, spoken = mmf.Recognizer.load(method="paper"), soundfile.read(SAMPLES / "rumble-20dB.wav", dtype="f4")[0]
+def test_exports_have_a_row_for_every_frame_and_keep_their_times(rate, repeats, method):
+    recognizer, spoken = mmf.Recognizer.load(method=method), soundfile.read(SAMPLES / "rumble-20dB.wav", dtype="f4")[0]
     narrow = np.concatenate([np.zeros(4000, np.float32), spoken[1800:], np.zeros(8011, np.float32)] * repeats)
     samples = resample(narrow, 8000, rate)
     scores, features = state_log_likelihoods(recognizer, samples, rate), model_features(samples, rate)
     assert len(scores) == len(features) == len(kaldi_mfcc(narrow, 8000))
     assert np.isfinite(scores).all() and np.isfinite(features).all()
-    owners = np.array([name.split("_")[0] for name in state_names(recognizer.database.multi_style.topology)])
+    owners = np.array([name.split("_")[0] for name in state_names(recognizer)])
     likeliest = owners[scores.argmax(axis=1)]
     assert {*likeliest[:40], *likeliest[-80:]} == {"sil"}
     for word in recognizer.recognize(samples, rate).words[-3:]:
