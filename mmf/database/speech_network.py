@@ -76,6 +76,12 @@ class SpeechNetwork:
     def loop_tables(self) -> tuple[Integers, Floats]:
         return self.half_states.transpose(1, 2, 0).astype(np.uint32).ravel(), np.log(self.bigram, dtype=np.float32)
 
+    def with_trained_states(self, scores: Floats, hidden: np.ndarray) -> Floats:
+        if self.trained is None:
+            return scores
+        self.model.expect(not len(hidden) or hidden.shape == (len(scores), len(self.trained.layer.inner) - 1))
+        return np.hstack((scores, self.trained.layer(hidden)))
+
     def remembered_scenes(self) -> Floats:
         """As band powers."""
         return np.float32(10) ** (self.remembered * np.float32(_LEVEL_STEP_DB / 10)) * (self.remembered > 0)
@@ -161,7 +167,4 @@ class NetworkStream:
         foreseen = scores[:, -1] > 0
         speaking = subtract_best_path(scores, self._paths, *network.loop_tables) > 0
         scores[:, -1] = 0
-        if network.trained:
-            network.model.expect(not len(hidden) or hidden.shape == (len(scores), len(network.trained.layer.inner) - 1))
-            scores = np.hstack((scores, network.trained.layer(hidden)))
-        return Steps(scores, speaking, foreseen, hidden)
+        return Steps(network.with_trained_states(scores, hidden), speaking, foreseen, hidden)

@@ -89,7 +89,7 @@ def train(batch: Batch, settings: TrainSettings, out: Path, workers: Workers | N
     if layer:
         clips = [clip for clips in wide.values() for clip in clips]
         trained = with_network(
-            trained, recordings, clips, replace(training, network=layer), earlier and earlier.network
+            trained, recordings, clips, replace(training, network=layer), earlier.network if earlier else None
         )
     if earlier:
         trained = replace(trained, database=with_more_words(earlier, trained.database))
@@ -98,7 +98,7 @@ def train(batch: Batch, settings: TrainSettings, out: Path, workers: Workers | N
 
 
 def adapt(noise: Path, out: Path, db: Path | None = None) -> Database:
-    """Add the noise, or each type in its folder, to `db`: by default to `out` if that is one, else to the bundled one."""
+    """Add the noise, or each type in its folder, to `db`: by default to `out` if that is one, or the bundled one."""
     exists = bool(storage.check_replaceable(out, KIND))
     database = Database.load_with_words(db or (out if exists else None))
     for name, paths in read_noise_types(noise).items():

@@ -24,7 +24,7 @@ class Found(NamedTuple):
 
 
 def word_clues(words: Sequence[Found], others: Sequence[tuple[int, int]]) -> Floats:
-    """(words, clues). Syllables of ordinary talk can be perfect words, so `others`, the spans of other speech, count."""
+    """(words, clues). Syllables of talk can be perfect words, so `others`, the spans of other speech, count too."""
     starts, ends, leads, prices, sounds = np.array(words, float).reshape(-1, 5).T
     edges = np.array([(-1, -1), *others], float).ravel()
     spoken = np.cumsum(np.diff(edges, prepend=-1) * (np.arange(len(edges)) % 2))

@@ -21,4 +21,4 @@ def align_states(samples: Samples, words: Sequence[str], model: ModelSet, listen
         return None
     network = transcript_network(model.topology, words)
     path = viterbi(network, network.weights(model.transitions), model.densities.log_likelihoods(observation.features))
-    return path and Aligned(observation.frames, path.states, path.words)
+    return Aligned(observation.frames, path.states, path.words) if path else None

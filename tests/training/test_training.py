@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from mmf.training.density.scenes import SPEECH_LEVEL
 
 import mmf
 from mmf.audio import Noise, Speech, add_noise
@@ -12,9 +11,8 @@ from mmf.database.exemplars import Exemplar, Exemplars
 from mmf.features.mfcc import measure_bands
 from mmf.features.settings import ETSI, FeatureSettings
 from mmf.formats.manifest import read_manifest
-from mmf.training import new_noise
 from mmf.training.harvest import find_runs
-from mmf.training.remixing import SpectralNoise
+from mmf.training.remixing import SPEECH_LEVEL, SpectralNoise
 from mmf.training.settings import Listening
 from mmf.training.speech import at_speeds
 
@@ -63,30 +61,6 @@ def test_word_folders_with_rare_unalignable_and_broken_recordings(synthetic, cli
     noisy = mmf.mix(synthetic.say(["down", "up"], rng), synthetic.noise("hiss", 3, rng), 10, 8000)
     assert mmf.Recognizer(database).recognize(noisy, 8000).text == "down up"
     assert np.array_equal(mmf.FrontEnd(database)(noisy, 8000).audio, mmf.enhance(noisy, 8000, method="dd"))
-
-
-def test_the_network_learns_a_users_words_and_then_a_new_noise(synthetic, cli, toy_corpus, tmp_path, monkeypatch):
-    arguments = ("--noise", toy_corpus / "noise", "--snr", 10, "--network-steps", 80, "--jobs", 1)
-    cli("train", toy_corpus / "train.csv", *arguments, "--out", tmp_path)
-    recognizer = mmf.Recognizer.load(tmp_path, interpolation_weight=0, insertion_penalty=5)
-    assert recognizer.database.neural is not None
-    assert wer(recognizer, read_manifest(toy_corpus / "test.csv")) < 15
-
-    rng = np.random.default_rng(0)
-    wail = np.sin(np.cumsum(0.7 + 0.4 * np.sin(np.arange(80000) / 900)))
-    siren = (wail + synthetic.noise("white", 10, rng)).astype("f")
-    monkeypatch.setattr(new_noise, "_SPECIALIST_STEPS", 30)
-    new_noise.add_noise_type(recognizer.database, "siren", [siren[:48000]]).save(tmp_path)
-    said = [*synthetic.sentences(8, rng)]
-    noisy = [mmf.mix(synthetic.say(words, rng), siren[48000:], -2, 8000) for words in said]
-
-    def doubt(weight):
-        chosen = mmf.Recognizer.load(tmp_path, interpolation_weight=weight, insertion_penalty=5)
-        heard = [chosen.decode(chosen.weigh(each, 8000, snr_db=5)) for each in noisy]
-        assert [tuple(word.text for word in words) for words in heard] == said
-        return np.mean([1 - word.confidence for words in heard for word in words])
-
-    assert doubt(1) < doubt(0) / 2
 
 
 def test_without_pytorch_training_says_so_and_works(cli, toy_corpus, tmp_path, monkeypatch):

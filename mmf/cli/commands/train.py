@@ -56,7 +56,8 @@ def train(
             f"wrote {out}: {len(trained.database.words)} words in {len(trained.database.classifier.noises)} noise types"
         )
         if held_out := trained.held_out:
+            apart = "speakers" if held_out.speakers_apart else "recordings"
             report(
-                f"on held-out {'speakers' if held_out.speakers_apart else 'recordings'} in simulated noise, under a grammar: "
-                f"{held_out.errors:.1f}% wrong or rejected, and {held_out.others_accepted:.1f}% of other speech accepted"
+                f"on held-out {apart} in simulated noise, under a grammar: {held_out.errors:.1f}% wrong or rejected, "
+                f"and {held_out.others_accepted:.1f}% of other speech accepted"
             )

@@ -106,12 +106,13 @@ def stray_words(recognizer: Recognizer, split: Split) -> list[Row]:
 
 
 def confidences(recognizer: Recognizer, split: Split) -> list[Row]:
-    heard, found = clips(strangers(split) + children(split), split, noisy=True), []
+    heard = clips(strangers(split) + children(split), split, noisy=True)
+    found: list[tuple[float | None, bool]] = []
     results = _results(recognizer, heard)
     for result, scored in zip(results, _score(heard, results).utterances, strict=True):
         right = [said == given for said, given in scored.alignment() if given]
         found += zip((word.confidence for word in result.words), right, strict=True)
-    sureness, correct = np.array(found, float).T
+    sureness, correct = np.array(found, np.float64).T
     bins = np.digitize(sureness, _CONFIDENCE_EDGES[1:-1])
     return [
         {

@@ -33,7 +33,8 @@ def unheard_words(recognizer: Recognizer, split: Split) -> list[Row]:
     for each in common_voice.utterances(corpus_folder("common-voice"), split):
         for word in set(split_words(each.text or "")) - trained:
             found[word].append(each)
-    words, rows = sorted(found, key=lambda word: (found[word][0].id, word))[:_UNHEARD_WORDS], []
+    words = sorted(found, key=lambda word: (found[word][0].id, word))[:_UNHEARD_WORDS]
+    rows: list[Row] = []
     for noisy in (False, True):
         wrong = []
         for word, clip in zip(words, clips([found[word][0] for word in words], split, noisy=noisy), strict=True):

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mmf.database import Database
-from mmf.database.speech_network import Calibration, SpeechNetwork
+from mmf.database.speech_network import Calibration, NetworkStream, SpeechNetwork
 from mmf.experiments.speech_network.trials import Trial, match_trials, word_trials
 from mmf.features.views import WIDE_RATE, band_meter
 from mmf.frontend import DETECTOR, FrontEnd
 from mmf.lexicon import Lexicon
+from mmf.recognition.densities import ScoredFrames
 from mmf.recognition.phone_decoder import PhoneDecoder
 from mmf.runtime.progress import track
 from mmf.training.calibration import Attempt, fit_weights, judge_matches, judge_words
@@ -45,7 +46,8 @@ def attempts(decoder: PhoneDecoder, trials: Iterable[Trial], weights: dict[str, 
     last = None
     for kind, clip, said, graph in track(trials, "Calibrating"):
         if clip is not last:
-            last, frames = clip, decoder.weigh(clip.samples, clip.sample_rate, describe=False).frames
+            steps = NetworkStream(decoder.network, clip.sample_rate).push(clip.samples, last=True)
+            last, frames = clip, ScoredFrames.of_steps(steps.scores)
         yield Attempt(frames, said, decoder.spell(graph, Lexicon()) if graph else decoder.loop, weights[kind])
 
 

@@ -24,29 +24,13 @@ def export_phone_network(network: PhoneNetwork, examples: Sequence[Floats]) -> O
     Equally long `examples` set the ranges. Each channel is scaled by its own, which the weights around it absorb.
     """
     ranges, graph = _ranges(network, examples), _Graph()
-    views = graph.with_past("views", 2, (BANDS, FRAMES_A_STEP * VIEWS), TensorProto.FLOAT)
-    hidden = graph.add("QuantizeLinear", views, np.float32(_VIEW_STEP), np.uint8(128))
-    steps = np.full(FRAMES_A_STEP * VIEWS, _VIEW_STEP)
-    for number, (convolution, norm) in enumerate(network.spectral):
-        if number:
-            hidden = graph.with_past(hidden, 2, (BANDS // 2, len(steps)))
-        shape = {"strides": [1, 2], "pads": [0, convolution.padding[1]] * 2}
-        hidden = graph.convolve(
-            hidden, steps, *_folded(convolution, norm), steps := ranges[norm] / 255, 0 if number else 128, **shape
-        )
-    hidden, steps = (
-        graph.add("Reshape", hidden, np.array([1, -1, 1, len(steps) * BANDS // 4])),
-        np.tile(steps, BANDS // 4),
-    )
+    hidden, steps = _spectral_layers(network, ranges, graph)
     channels, scale = ranges[network.last], _share(ranges[network.blocks[0]], ranges[network.last])
     hidden = graph.convolve(hidden, steps, *_folded(network.merge.convolution, network.merge.norm), channels * scale)
-    for block, following, (dilation, centred) in zip(
-        network.blocks, [*network.blocks[1:], network.last], BLOCKS, strict=True
-    ):
-        padded, (weights, bias) = (
-            graph.with_past(hidden, 2 * dilation, (1, len(channels))),
-            _folded(block.convolution, block.norm),
-        )
+    followers = [*network.blocks[1:], network.last]
+    for block, following, (dilation, centred) in zip(network.blocks, followers, BLOCKS, strict=True):
+        padded = graph.with_past(hidden, 2 * dilation, (1, len(channels)))
+        weights, bias = _folded(block.convolution, block.norm)
         changed, summed = _share(ranges[block.norm], channels), _share(ranges[following], channels)
         change = graph.convolve(
             padded, channels * scale, weights.swapaxes(2, 3), bias, channels * changed, dilations=[dilation, 1]
@@ -59,8 +43,24 @@ def export_phone_network(network: PhoneNetwork, examples: Sequence[Floats]) -> O
     weights, bias = (each.detach().numpy() for each in (network.output.weight, network.output.bias))
     rounded, sizes = _rounded(weights * gain * channels * scale)
     bias = (bias + weights @ offset).astype(np.float32)
-    terms = (hidden, rounded.T, np.float32(1), sizes, np.uint8(0), np.zeros(len(sizes), np.int8), bias)
-    return graph.model(graph.add("MatMulIntegerToFloat", *terms, domain=_RUNTIME), hidden)
+    product = (hidden, rounded.T, np.float32(1), sizes, np.uint8(0), np.zeros(len(sizes), np.int8), bias)
+    return graph.model(graph.add("MatMulIntegerToFloat", *product, domain=_RUNTIME), hidden)
+
+
+def _spectral_layers(
+    network: PhoneNetwork, ranges: dict[torch.nn.Module, Floats], graph: "_Graph"
+) -> tuple[str, Floats]:
+    """Their output as one band, and what one level means in each of its channels."""
+    views = graph.with_past("views", 2, (BANDS, FRAMES_A_STEP * VIEWS), TensorProto.FLOAT)
+    hidden = graph.add("QuantizeLinear", views, np.float32(_VIEW_STEP), np.uint8(128))
+    steps = np.full(FRAMES_A_STEP * VIEWS, _VIEW_STEP)
+    for number, (convolution, norm) in enumerate(network.spectral):
+        if number:
+            hidden = graph.with_past(hidden, 2, (BANDS // 2, len(steps)))
+        (weights, bias), zero, pads = _folded(convolution, norm), 0 if number else 128, [0, convolution.padding[1]] * 2
+        hidden = graph.convolve(hidden, steps, weights, bias, ranges[norm] / 255, zero, strides=[1, 2], pads=pads)
+        steps = ranges[norm] / 255
+    return graph.add("Reshape", hidden, np.array([1, -1, 1, len(steps) * BANDS // 4])), np.tile(steps, BANDS // 4)
 
 
 class _Graph:
@@ -76,7 +76,7 @@ class _Graph:
 
     def add(self, operator: str, *inputs: object, **attributes: object) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        self._nodes.append(helper.make_node(operator, names, [name := f"t{len(self._nodes)}"], **attributes))  # type: ignore[arg-type]
+        self._nodes.append(helper.make_node(operator, names, [name := f"t{len(self._nodes)}"], **attributes))
         return name
 
     def with_past(self, tensor: str, steps: int, shape: tuple[int, int], kind: int = TensorProto.UINT8) -> str:
@@ -89,7 +89,7 @@ class _Graph:
     def convolve(
         self, tensor: str, steps: Floats, weights: Floats, bias: Floats, out_steps: Floats, zero: int = 0, **shape: list
     ) -> str:
-        """`steps` are what one level means in each channel. The output's zero is its least level, which makes a ReLU."""
+        """`steps` are what one level means in each channel. The output's zero is its least level: a ReLU."""
         rounded, sizes = _rounded(weights * steps[:, None, None] / out_steps[:, None, None, None])
         one, biases = np.float32(1), np.rint(bias / out_steps / sizes).astype(np.int32)
         terms = (tensor, one, np.uint8(zero), rounded, sizes, np.zeros(len(sizes), np.int8), one, np.uint8(0), biases)
