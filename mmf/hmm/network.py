@@ -148,6 +148,17 @@ def word_loop(topology: Topology) -> WordNetwork:
     return builder.build()
 
 
+def path_of_loop(topology: Topology, words: Sequence[str]) -> WordNetwork:
+    """Just those paths of `word_loop` that say these words, so that the scores of the two compare."""
+    builder = NetworkBuilder(topology)
+    builder.silence(here := builder.junction(), here)
+    for word in words:
+        builder.word(word, here, here := builder.junction())
+        builder.pause(here, here := builder.junction())
+        builder.silence(here, here)
+    return builder.build()
+
+
 def transcript_network(topology: Topology, words: Sequence[str], *, padded: bool = False) -> WordNetwork:
     """The words in order with `sp` between them, and `sil` at both ends: optional unless `padded`."""
     builder = NetworkBuilder(topology)

@@ -11,8 +11,9 @@ from mmf.audio.pieces import at_least_shortest, split_at_pauses
 from mmf.database import Condition, Database
 from mmf.errors import DataError
 from mmf.frontend import FrontEnd
-from mmf.hmm import Path, transcript_network, viterbi, word_loop
+from mmf.hmm import Path, viterbi, word_loop
 from mmf.hmm.model_set import ADVANCE, STAY
+from mmf.hmm.network import path_of_loop
 from mmf.hmm.search import Trace
 from mmf.hmm.search_graph import NO_LABEL, Chain, Moves, spell_out
 from mmf.hmm.word_graph import WordGraph
@@ -97,7 +98,8 @@ class WordDecoder(Decoder):
             Chain(label, tuple(topology.word_states[self._stored[word]]), self.insertion_penalty)
             for label, word in enumerate(graph.words)
         ]
-        pauses = [Chain(NO_LABEL, (state,)) for state in topology.silence_states]
+        first, middle, last = topology.silence_states
+        pauses = [Chain(NO_LABEL, states) for states in ((first, middle, last), (first, last), (middle,))]
         if among_talk:
             pauses.append(Chain(len(graph.words), (topology.states,), _OTHER_ENTRY))
         moves = np.log(transitions[: topology.states].clip(1e-9))
@@ -118,17 +120,14 @@ class WordDecoder(Decoder):
             return 0.0
         if self._judge:
             return _judged(self._judge, said, *evidence.audio)
-        network, snr_db = transcript_network(self._topology, said), evidence.environment.snr_db
+        network = path_of_loop(self._topology, said)
         weights = network.weights(self._transitions(evidence.model_set), self.insertion_penalty)
         path = viterbi(network, weights, frames.log_likelihoods)
         if path is None or (free := self._free_path(frames, evidence.model_set, self.insertion_penalty)) is None:
             return 0.0
-        lag = max(free.log_probability - path.log_probability, 0) * (said != [word for word, _, _ in free.words])
-        if frames.log_posteriors is None:
-            return math.exp(-lag / _GAUSSIAN_NATS) * belief.above_noise(snr_db) * self._gaussian_likeness(path, frames)
-        chances = [word.confidence or 0 for word in self.words(trace, spelt, frames)]
-        spoken = sum(end - first for _, first, end in path.words)
-        return math.exp(-lag / _NETWORK_NATS) * belief.network_likeness(frames.log_posteriors, chances, spoken, snr_db)
+        lag = max(free.log_probability - path.log_probability, 0)
+        against_others = math.exp(-lag / (_GAUSSIAN_NATS if frames.log_posteriors is None else _NETWORK_NATS))
+        return against_others * self._likeness(path, frames, evidence)
 
     def searchable(self, frames: ScoredFrames) -> Floats:
         return np.column_stack((frames.log_likelihoods, frames.log_likelihoods.max(axis=1) - _OTHER_COST))
@@ -156,6 +155,18 @@ class WordDecoder(Decoder):
 
     def _transitions(self, condition: Condition | None) -> Floats:
         return (self.database.sets[condition].model if condition else self.database.multi_style).transitions
+
+    def _likeness(self, path: Path, frames: ScoredFrames, evidence: Evidence) -> float:
+        """How like its words the audio is, from 0 to 1. A version 1 network judges this for every method."""
+        snr_db, log_posteriors = evidence.environment.snr_db, frames.log_posteriors
+        if log_posteriors is None and self.database.state_network and evidence.observation:
+            log_posteriors = self.database.state_network.log_posteriors(evidence.observation)
+        if log_posteriors is None:
+            return belief.above_noise(snr_db) * self._gaussian_likeness(path, frames)
+        frames = replace(frames, log_posteriors=log_posteriors)
+        chances = [self._word(text, text, first, end, frames).confidence or 0 for text, first, end in path.words]
+        spoken = sum(end - first for _, first, end in path.words)
+        return belief.network_likeness(log_posteriors, chances, spoken, snr_db)
 
     def _gaussian_likeness(self, path: Path, frames: ScoredFrames) -> float:
         in_words = path.states < self._topology.silence_states.start
