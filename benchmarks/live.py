@@ -3,152 +3,31 @@
     python benchmarks/live.py [PART...] [--split development --db DIR] [--work DIR]
 
 Without PART it runs all but `hours`, which writes a file of 580 MB. Each part of the test split writes its table into
-benchmarks/results/. The development split is for tuning, with a database that was trained without it.
+benchmarks/results/. The development split is for tuning.
 """
 
 import json
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import accumulate
+from itertools import accumulate, product
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from harness import HERE, MMF, WORK, cpu_seconds, parts_parser, publish, run, timed
-from mmf.recognition.words import Word
+from harness import MMF, WORK, cpu_seconds, parts_parser, publish, run, timed
+from long_audio import LEVEL, RATE, Material, levelled
 
 import mmf
 from mmf.audio import Noise, Speech, add_noise, resample, write_wav
-from mmf.corpora import digits, fsdd, moodist, splits
+from mmf.corpora import coffee, fsdd
 from mmf.corpora.location import corpus_folder
-from mmf.experiments.digits.benchmarks import OpenBenchmark
-from mmf.experiments.digits.data_stages import load_examples, load_noise
-from mmf.experiments.digits.plan import DigitRecipe
-from mmf.experiments.stages import Runner
 from mmf.files.storage import write_file
 from mmf.formats.tables import Row, to_markdown
-from mmf.runtime.parallel import Workers
+from mmf.recognition.results import Word
 from mmf.runtime.seeds import seeded
 from mmf.scoring import compare
 from mmf.training.speech import Example
 
-RATE = 8000
 CHUNK = 160  # 20 ms, as a sound card delivers
-LEVEL = -26  # the benchmark's mean speech level, dBov
-
-
-class Spoken(NamedTuple):
-    example: Example
-    snr_db: float
-    start: float  # of the benchmark's utterance, with its padding
-    end: float
-
-
-@dataclass(frozen=True)
-class Stream:
-    samples: np.ndarray
-    spoken: list[Spoken]
-
-    @classmethod
-    def join(cls, parts: Sequence["Stream"]) -> "Stream":
-        offsets = accumulate((part.seconds for part in parts), initial=0)
-        spoken = [
-            each._replace(start=each.start + offset, end=each.end + offset)
-            for part, offset in zip(parts, offsets, strict=False)
-            for each in part.spoken
-        ]
-        return cls(np.concatenate([part.samples for part in parts]), spoken)
-
-    @property
-    def seconds(self) -> float:
-        return len(self.samples) / RATE
-
-    def utterances(self) -> list[np.ndarray]:
-        return [self.samples[round(each.start * RATE) : round(each.end * RATE)] for each in self.spoken]
-
-    def owners(self, words: Sequence[Word]) -> np.ndarray:
-        """The utterance nearest in time to each word, so that a word with wrong times counts as an error."""
-        borders = [(each.end + later.start) / 2 for each, later in zip(self.spoken, self.spoken[1:], strict=False)]
-        return np.searchsorted(borders, [(word.start + word.end) / 2 for word in words])
-
-    def texts(self, words: Sequence[Word]) -> list[str]:
-        heard: list[list[str]] = [[] for _ in self.spoken]
-        for word, owner in zip(words, self.owners(words), strict=True):
-            heard[owner].append(word.text)
-        return [" ".join(each) for each in heard]
-
-    def score(self, texts: Sequence[str]) -> mmf.scoring.Score:
-        said = {str(index): " ".join(each.example.words) for index, each in enumerate(self.spoken)}
-        return mmf.score(said, dict(zip(said, texts, strict=True)))
-
-
-@dataclass(frozen=True)
-class Material:
-    split: digits.Split
-    db: Path | None
-    work: Path
-
-    def recognizers(self) -> dict[str, mmf.Recognizer]:
-        database = mmf.Database.load(self.db)
-        return {
-            "best": mmf.Recognizer(database),
-            "paper": mmf.Recognizer(database, "paper"),
-            "paper, no network": mmf.Recognizer(replace(database, neural=None), "paper"),
-        }
-
-    def conditions(self, count: int) -> Iterator[tuple[list[Example], Noise, float, np.random.Generator]]:
-        """Sets A and B from 20 to 0 dB in a shuffled order, each with the next `count` utterances."""
-        recipe = DigitRecipe(OpenBenchmark(self.split))
-        runner, conditions = Runner((HERE.parent / "exp/stages").absolute(), Workers(1)), recipe.conditions(sets="AB")
-        examples = load_examples(runner.run([recipe.benchmark.test_speech("g712")]))
-        examples = [examples[index] for index in seeded(0, "speech").permutation(len(examples))]
-        for turn, index in enumerate(seeded(0, "order").permutation(len(conditions))):
-            condition = conditions[index]
-            noise = _noise(runner.run([recipe.benchmark.test_audio(condition)["noise"]])[0])
-            chosen = [examples[(turn * count + each) % len(examples)] for each in range(count)]
-            yield chosen, noise, condition.snr_db, seeded(0, condition)
-
-    def scenes(self) -> Stream:
-        """The noise runs on through pauses of up to 3 s, and changes after 13 utterances."""
-        parts = []
-        for examples, noise, snr_db, rng in self.conditions(13):
-            gaps = [Stream(np.zeros(round(rng.uniform(0, 2.5) * RATE), np.float32), []) for _ in examples]
-            said = [_alone(each, each.speech.samples, snr_db) for each in examples]
-            clean = Stream.join([part for pair in zip(gaps, said, strict=True) for part in pair])
-            parts.append(replace(clean, samples=add_noise(Speech(clean.samples, LEVEL), noise, snr_db, rng).samples))
-        return Stream.join(parts)
-
-    def mixtures(self, count: int) -> list[Stream]:
-        return [
-            _alone(each, add_noise(each.speech, noise, snr_db, rng).samples, snr_db)
-            for examples, noise, snr_db, rng in self.conditions(count)
-            for each in examples
-        ]
-
-    def joined(self) -> Stream:
-        """The benchmark's noisy utterances end to end, a condition at a time."""
-        return Stream.join(self.mixtures(13))
-
-    def shuffled(self) -> Stream:
-        """The same in any order, so that the noise and its level jump at every utterance."""
-        parts = self.mixtures(8)
-        return Stream.join([parts[index] for index in seeded(0, "shuffle").permutation(len(parts))])
-
-    def noises(self) -> list[np.ndarray]:
-        scenes, test = moodist.scenes(corpus_folder("moodist")), self.split == "test"
-        names = splits.SET_A + splits.SET_B if test else splits.DEVELOPMENT_NOISES
-        return [moodist.read_half(scenes[name], "test" if test else "train", RATE) for name in names]
-
-
-@cache
-def _noise(folder: Path) -> Noise:
-    return Noise.prepare(load_noise(folder), RATE, "g712")
-
-
-def _alone(example: Example, samples: np.ndarray, snr_db: float) -> Stream:
-    return Stream(samples, [Spoken(example, snr_db, 0, len(samples) / RATE)])
 
 
 def _loud_span(samples: np.ndarray, level: float) -> tuple[float, float]:
@@ -179,22 +58,21 @@ def _listen(recognizer: mmf.Recognizer, samples: np.ndarray) -> tuple[list[Word]
 def streams(material: Material) -> list[Row]:
     """WER live and as one file, beside that of the same audio cut at the true utterances; and the delay."""
     recognizers, rows, ends = material.recognizers(), [], {}
-    for kind in (material.scenes, material.joined, material.shuffled):
+    for kind in (material.scenes, material.joined, material.shuffled, material.crowds, material.babble):
         stream = kind()
         speakers = {str(index): each.example.speaker for index, each in enumerate(stream.spoken)}
         for example in {each.example.id: each.example for each in stream.spoken}.values():
             ends[example.id] = ends.get(example.id) or _end_of_speech(recognizers["best"], example)
+        spoken_until = [each.start + ends[each.example.id] for each in stream.spoken]
         for name, recognizer in recognizers.items():
-            if name != "best" and kind != material.scenes:
+            if name != "best" and kind not in (material.scenes, material.crowds):
                 continue
             alone = stream.score([recognizer.recognize(each, RATE).text for each in stream.utterances()])
-            (words, times), spent = timed(_listen, recognizer, stream.samples)
+            words, times = _listen(recognizer, stream.samples)
             live = stream.score(stream.texts(words))
             whole = stream.score(stream.texts(recognizer.recognize(stream.samples, RATE).words))
             last = dict(zip(stream.owners(words).tolist(), times, strict=True))
-            delays = np.array(
-                [at - stream.spoken[index].start - ends[stream.spoken[index].example.id] for index, at in last.items()]
-            )
+            delays = np.array([at - spoken_until[index] for index, at in last.items()])
             low, high = compare(live, alone, speakers).difference_interval
             rows.append(
                 {
@@ -205,11 +83,68 @@ def streams(material: Material) -> list[Row]:
                     "WER, live": live.wer,
                     "difference, 95%": f"({low:.1f}, {high:.1f})",
                     "WER, one file": whole.wer,
-                    **{f"delay {share}%, s": float(np.percentile(delays, share)) for share in (50, 90, 95, 99)},
+                    **{f"delay {share}%, s": float(np.percentile(delays, share)) for share in (50, 95)},
                     "within 0.6 s, %": 100 * float(np.mean(delays <= 0.6)),
-                    "× real time": round(stream.seconds / spent),
                 }
             )
+    return rows
+
+
+def speed(material: Material) -> list[Row]:
+    """Times real time, of one stream: five minutes of `scenes`, as 16-bit bytes."""
+    recognizers, samples, rows = material.recognizers(), material.scenes().samples[: 300 * RATE], []
+    for method, describe in (("best", False), ("best", True), ("paper", True), ("no network", True)):
+        row = {"method": method, "environment": "yes" if describe else "no"}
+        for rate, milliseconds in ((8000, 20), (8000, 100), (16_000, 20), (16_000, 100)):
+            listener = recognizers[method].listen(rate, describe=describe)
+            chunks = _pcm_chunks(resample(samples, RATE, rate), rate * milliseconds // 1000)
+            spent = cpu_seconds(lambda listener=listener, chunks=chunks: list(listener.follow(chunks)), 3)
+            row[f"{rate // 1000} kHz, {milliseconds} ms chunks"] = round(len(samples) / RATE / spent)
+        rows.append(row)
+    return rows
+
+
+def _pcm_chunks(samples: np.ndarray, size: int) -> list[bytes]:
+    pcm = np.round(samples.clip(-1, 1) * 32767).astype("<i2")
+    return [pcm[first : first + size].tobytes() for first in range(0, len(pcm), size)]
+
+
+def many(material: Material) -> list[Row]:
+    """100 streams of coffee orders in the kitchen at 12 dB, which take turns on one core with 20 ms each."""
+    folder, rate, count, seconds = corpus_folder("coffee"), coffee.SAMPLE_RATE, 100, 30
+    recognizer, grammar = mmf.Recognizer.load(material.db), mmf.Grammar.load(coffee.GRAMMAR)
+    noise, orders, feeds = coffee.kitchen(folder), coffee.orders(folder), []
+    for number in range(count):
+        rng = seeded(0, "many", number)
+        said = [coffee.mix(each.utterance.open().mono(rate), noise, 12, rng) for each in orders[number::count]]
+        feeds.append(_pcm_chunks(np.resize(np.concatenate(said), seconds * rate), rate // 50))
+    list(recognizer.listen(rate, grammar=grammar).follow(feeds[0]))  # loads the compiled code
+    before, listeners = _resident_mb(), [recognizer.listen(rate, grammar=grammar) for _ in feeds]
+    turns = [timed(_hear_each, listeners, chunks) for chunks in zip(*feeds, strict=True)]
+    accepted, spent = zip(*turns, strict=True)
+    behind = list(accumulate(spent, lambda lag, turn: max(lag - 0.02, 0) + turn))
+    row = {"streams": count, "orders accepted": sum(accepted), "share of a core, %": 100 * sum(spent) / seconds}
+    return [row | {"longest wait, s": max(behind), "MB a stream": (_resident_mb() - before) / count}]
+
+
+def _hear_each(listeners: list, chunks: tuple[bytes, ...]) -> int:
+    """How many results were accepted."""
+    results = (result for listener, chunk in zip(listeners, chunks, strict=True) for result in listener.process(chunk))
+    return sum(result.final and bool(result.words) for result in results)
+
+
+def _resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def talk(material: Material) -> list[Row]:
+    """Words a minute in sentences that hold no digit."""
+    joined, rows = np.concatenate(material.talk), []
+    minutes = len(joined) / RATE / 60
+    for name, recognizer in material.recognizers().items():
+        cut = sum(len(recognizer.recognize(each, RATE).words) for each in material.talk)
+        live = sum(len(result.words) for result in recognizer.listen(RATE).follow([joined]) if result.final)
+        rows.append({"method": name, "minutes": minutes, "as files": cut / minutes, "as a stream": live / minutes})
     return rows
 
 
@@ -222,12 +157,8 @@ def grammars(material: Material) -> list[Row]:
     counted = {count: mmf.Grammar(length=count) for count in range(1, 12)}
     trials = []  # audio, and the name, grammar and right answer of each test on it
     for samples, each in zip(stream.utterances(), stream.spoken, strict=True):
-        text, count, place = (
-            " ".join(each.example.words),
-            len(each.example.words),
-            rng.integers(len(each.example.words)),
-        )
         near = list(each.example.words)
+        text, count, place = " ".join(near), len(near), rng.integers(len(near))
         near[place] = rng.choice([word for word in words if word != near[place]])
         tests = [
             ("right length", counted[count], text),
@@ -239,9 +170,7 @@ def grammars(material: Material) -> list[Row]:
         ]
         noise = "20 to 10 dB" if each.snr_db >= 10 else "5 and 0 dB"
         trials.append((samples, [(name, noise, *rest) for name, *rest in tests]))
-    folders = corpus_folder("an4"), corpus_folder("librispeech")
-    sentences = [each.open().mono(RATE) for each in digits.other_sentences(*folders, material.split, held_out=True)]
-    for name, recordings in (("other speech", sentences), ("noise alone", material.noises())):
+    for name, recordings in (("other speech", material.talk), ("noise alone", material.noises.values())):
         tests = [(f"{name}, as {label}", "", counted[count], None) for label, count in (("a PIN", 4), ("one digit", 1))]
         for recording in recordings:
             trials += [(clip, tests) for clip in np.array_split(recording, max(len(recording) // (3 * RATE), 1))]
@@ -256,9 +185,8 @@ def grammars(material: Material) -> list[Row]:
 
     for method, recognizer in recognizers.items():
         for samples, tests in trials:
-            evidence = recognizer.weigh(samples, RATE)
             for test in tests:
-                tally(method, test, {recognizer.interpret(evidence, test[2]).text} - {""})
+                tally(method, test, {recognizer.recognize(samples, RATE, grammar=test[2], describe=False).text} - {""})
     for samples, tests in trials[::4]:
         for test in tests:
             results = recognizers["best"].listen(RATE, grammar=test[2]).follow([samples])
@@ -272,23 +200,24 @@ def grammars(material: Material) -> list[Row]:
 
 def alignment(material: Material) -> list[Row]:
     """600 FSDD digits, trimmed and spliced into one recording. The bundled models have heard these voices."""
-    rng, clips, times, length = seeded(0, "splices"), [], [], 0
-    said = rng.permutation(np.array(fsdd.utterances(corpus_folder("fsdd"), 10), object))
-    for each in said:
-        speech = Speech.prepare(each.open().mono(RATE), RATE, "g712")
-        first, last = (round(edge * RATE) for edge in _loud_span(speech.samples, speech.level))
-        gap = round(rng.choice([0, 0.1, 0.5, 2]) * RATE)
-        clips.append(np.pad(speech.samples[first:last] * 10 ** ((LEVEL - speech.level) / 20), (gap, 0)))
-        times.append((length + gap, length := length + len(clips[-1])))
-    clean, noise = Speech(np.concatenate(clips), LEVEL), Noise.prepare(np.concatenate(material.noises()), RATE, "g712")
-    truth, text, rows = np.array(times) / RATE, " ".join(each.text for each in said), []
-    for snr_db in (20, 5):
-        samples = add_noise(clean, noise, snr_db, rng).samples
+    said = seeded(0, "splices").permutation(np.array(fsdd.utterances(corpus_folder("fsdd"), 10), object))
+    clips = [levelled(each.open().mono(RATE)) for each in said]
+    clips = [clip[slice(*(round(edge * RATE) for edge in _loud_span(clip, LEVEL)))] for clip in clips]
+    noise, rows = Noise.prepare(np.concatenate(list(material.noises.values())), RATE, "g712"), []
+    for talk_seconds, snr_db in product((0, 60), (20, 5)):
+        rng, aside = seeded(0, "gaps"), np.concatenate(material.talk)[: talk_seconds * RATE]
+        gaps = [np.zeros(round(rng.choice([0, 0.1, 0.5, 2]) * RATE), np.float32) for _ in clips]
+        gaps[len(gaps) // 2] = np.pad(aside, RATE // 4)
+        parts = [part for pair in zip(gaps, clips, strict=True) for part in pair]
+        truth = np.cumsum([len(part) for part in parts]).reshape(-1, 2) / RATE
+        samples = add_noise(Speech(np.concatenate(parts), LEVEL), noise, snr_db, rng).samples
         for name, recognizer in list(material.recognizers().items())[:2]:
-            found = np.array([word[1:3] for word in recognizer.align(samples, RATE, text=text).words])
+            words = recognizer.align(samples, RATE, text=" ".join(each.text for each in said)).words
+            found = np.array([word[1:3] for word in words])
             errors, middles = np.abs(found - truth), found.mean(axis=1)
             rows.append(
                 {
+                    "untranscribed talk, s": talk_seconds,
                     "SNR, dB": snr_db,
                     "method": name,
                     "on the right word, %": 100 * float(np.mean((truth[:, 0] < middles) & (middles < truth[:, 1]))),
@@ -333,15 +262,16 @@ def peers(material: Material) -> list[Row]:
         for clip, text in zip(clips, said, strict=True):
             recognizer.align(clip, 16000, text=text)
 
-    many = [" ".join(rng.choice(words, 7)) for _ in range(100_000)]
+    strings = [" ".join(rng.choice(words, 7)) for _ in range(100_000)]
+    some = strings[:1000]
     tasks = {
         "live, 20 ms chunks": (live, lambda: theirs(f"{digit}+", 320)),
         "5 digits": (lambda: ours(mmf.Grammar(length=5)), lambda: theirs(" ".join([digit] * 5))),
-        "1,000 phrases": (lambda: ours(mmf.Grammar(phrases=many[:1000])), lambda: theirs(" | ".join(many[:1000]))),
-        "100,000 phrases": (lambda: ours(mmf.Grammar(phrases=many)), None),
+        "1,000 phrases": (lambda: ours(mmf.Grammar(phrases=some)), lambda: theirs(" | ".join(some))),
+        "100,000 phrases": (lambda: ours(mmf.Grammar(phrases=strings)), None),
         "alignment": (aligned, lambda: theirs(None)),
     }
-    ours(mmf.Grammar(phrases=many[:2]))  # loads the compiled code
+    ours(mmf.Grammar(phrases=strings[:2]))  # loads the compiled code
     seconds = sum(map(len, clips)) / 16000
     return [
         {
@@ -362,7 +292,7 @@ def hours(material: Material) -> list[Row]:
         write_wav(path, [stream.samples] * copies, RATE)
         write_file(path.with_suffix(".txt"), f"{text}\n" * copies)
         done = run(*MMF, command, path, "--format", "jsonl", *(("--db", db) if db else ()))
-        words = [Word(**word) for word in json.loads(done.output)["words"]]
+        words = [Word(word["text"], word["start"], word["end"]) for word in json.loads(done.output)["words"]]
         row = {"command": command, "hours": copies * stream.seconds / 3600, "peak MB": round(done.peak_mb)}
         for name, copy in (("first", 0), ("last", copies - 1)):
             offset = copy * stream.seconds
@@ -374,7 +304,7 @@ def hours(material: Material) -> list[Row]:
     return rows
 
 
-PARTS = (streams, grammars, alignment, peers, hours)
+PARTS = (streams, speed, many, talk, grammars, alignment, peers, hours)
 
 if __name__ == "__main__":
     parser = parts_parser(__doc__, PARTS)
