@@ -26,8 +26,8 @@ def test_the_network_learns_a_users_words(own, toy_corpus):
 
 def test_training_ends_with_held_out_figures(own):
     errors, accepted = re.search(r"([\d.]+)% wrong or rejected.* ([\d.]+)% of other speech", own[1].stderr).groups()
-    assert float(errors) < 50
-    assert float(accepted) < 25
+    assert float(errors) < 15
+    assert 0 < float(accepted) < 50  # other speech includes the words played backwards, and "up" is then "down"
 
 
 def test_other_speech_is_rejected_though_none_was_supplied(own, demo):

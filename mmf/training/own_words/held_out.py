@@ -86,7 +86,7 @@ def _places(recordings: Sequence[Recording]) -> tuple[list[int], bool]:
         numbers = {speaker: number % _MOST_FOLDS for number, speaker in enumerate(speakers)}
         return [numbers[each.speaker or ""] for each in recordings], True
     turns: Counter[tuple[str, ...]] = Counter()
-    places = []
+    places: list[int] = []
     for each in recordings:
         turns[each.words] += 1
         places.append((turns[each.words] if len(each.words) == 1 else len(places)) % _MOST_FOLDS)
