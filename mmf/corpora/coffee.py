@@ -37,6 +37,7 @@ def orders(folder: Path) -> list[Order]:
             {slot: value.strip() for slot, value in label["slots"].items()},
         )
         for name, label in sorted(json.loads(read_text(folder / "data/label/label.json")).items())
+        if (folder / "data/speech/clean" / name).is_file()  # six labels have no recording
     ]
 
 

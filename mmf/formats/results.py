@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mmf.errors import SettingError
 from mmf.formats.tables import rounded, to_jsonl
 from mmf.formats.utterance import Utterance, as_id
-from mmf.recognition.results import Hypothesis, Result, Word
-
-if TYPE_CHECKING:
-    from mmf.recognition.live import LiveResult
+from mmf.recognition.results import Hypothesis, LiveResult, Result, Word
 
 _STREAM_ID = "stdin"
 
@@ -69,7 +66,7 @@ def _ctm_line(name: str, start: float, word: Word) -> str:
     return f"{name} {word.channel + 1} {start:.2f} {word.end - word.start:.2f} {word.text}{confidence}\n"
 
 
-def stream_lines(form: str, number: int, result: "LiveResult") -> str:
+def stream_lines(form: str, number: int, result: LiveResult) -> str:
     """Each utterance has its own id, except in CTM, where the stream is one recording."""
     if form == "ctm":
         return _ctm(Utterance(_STREAM_ID, "-"), result)

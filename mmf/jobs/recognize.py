@@ -4,10 +4,13 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
 
-from mmf.errors import DataError, SettingError, naming
+from mmf.audio.arrays import channel_number
+from mmf.audio.pipe import AudioPipe, Layout
+from mmf.errors import AudioError, DataError, SettingError, naming
 from mmf.files.text import read_text
 from mmf.formats.phrases import read_phrases
 from mmf.formats.utterance import Utterance
@@ -16,7 +19,8 @@ from mmf.jobs.shared import Shared
 from mmf.lexicon import Lexicon, split_words
 from mmf.recognition.grammars import DEFAULT_THRESHOLD, Grammar
 from mmf.recognition.recognizer import Recognizer
-from mmf.recognition.results import Result
+from mmf.recognition.results import LiveResult, Result
+from mmf.units import Seconds
 
 _TRANSCRIPT_SUFFIXES = (".txt", ".lab", ".TXT", ".LAB")
 _log = logging.getLogger(__name__)
@@ -68,7 +72,7 @@ class RecognitionSettings:
         return None
 
 
-def load(settings: RecognitionSettings) -> Shared[Loaded]:
+def _load(settings: RecognitionSettings) -> Shared[Loaded]:
     """The models, with a warning for any doubt about how the grammar's words sound."""
     shared = Shared(settings)
     recognizer, grammar, _ = shared.get()
@@ -80,7 +84,35 @@ def load(settings: RecognitionSettings) -> Shared[Loaded]:
 
 
 def recognize(batch: Batch, settings: RecognitionSettings) -> Iterator[tuple[Utterance, Result]]:
-    return batch.map(partial(_recognize_one, load(settings), settings.alternatives, settings.describe), "Recognising")
+    return batch.map(partial(_recognize_one, _load(settings), settings.alternatives, settings.describe), "Recognising")
+
+
+def listen(
+    stream: BufferedIOBase,
+    settings: RecognitionSettings,
+    raw: Layout | None = None,
+    *,
+    channel: int | str | None = None,
+    pause: Seconds | None = None,
+    partials: bool = False,
+) -> Iterator[LiveResult]:
+    """`stream` holds WAV, or samples that `raw` describes."""
+    recognizer, grammar, _ = _load(settings).get()
+    pipe, number = AudioPipe(stream, raw), 0 if channel is None else channel_number(channel)
+    if number >= pipe.layout.channels:
+        raise AudioError(f"{pipe.name}: has no channel {channel}: it has {pipe.layout.channels}, counted from 0 or A")
+    channels = pipe.layout.channels if channel is None else 1
+    listener = recognizer.listen(
+        pipe.layout.sample_rate,
+        channels,
+        grammar=grammar,
+        pause=pause,
+        alternatives=settings.alternatives,
+        describe=settings.describe,
+        partial=partials,
+    )
+    blocks = (block[:, number : number + channels] for block in pipe.blocks())
+    return (result.on_channel(number) for result in listener.follow(blocks))
 
 
 def align(batch: Batch, settings: RecognitionSettings, text: str | None = None) -> Iterator[tuple[Utterance, Result]]:

@@ -17,11 +17,12 @@ from mmf.methods import METHODS
 from mmf.recognition.alignment import align
 from mmf.recognition.decoder import Decoder
 from mmf.recognition.grammars import LONGEST_UTTERANCE, Grammar
-from mmf.recognition.live import PAUSE, Listener, StreamSettings
+from mmf.recognition.live import Listener
 from mmf.recognition.matching import Matcher, check_alternatives
 from mmf.recognition.merging import merged, without_crosstalk
 from mmf.recognition.phone_decoder import PhoneDecoder
 from mmf.recognition.results import Result
+from mmf.recognition.utterances import PAUSE, StreamSettings
 from mmf.recognition.word_decoder import WordDecoder
 from mmf.units import Hertz, Seconds
 
@@ -106,9 +107,11 @@ class Recognizer:
         pause: Seconds | None = None,
         alternatives: int = 0,
         describe: bool = True,
+        partial: bool = True,
     ) -> Listener:
-        """Open a stream, in which a `pause` of 0.35 s by default ends an utterance."""
-        settings = StreamSettings(sample_rate, channels, PAUSE if pause is None else pause, alternatives, describe)
+        """Open a stream, in which a `pause` of 0.35 s by default ends an utterance. `partial` results come before."""
+        pause = PAUSE if pause is None else pause
+        settings = StreamSettings(sample_rate, channels, pause, alternatives, describe, partial)
         return Listener(self.decoder, self._spotter, self._matcher(grammar, alternatives), settings)
 
     def align(
@@ -146,7 +149,8 @@ class Recognizer:
                 f"{source.name}: a grammar describes one utterance, of at most {LONGEST_UTTERANCE} s: "
                 "for several, stream the audio to `mmf recognize -` or `Recognizer.listen`"
             )
-        listener = Listener(self.decoder, self._spotter, None, StreamSettings(rate, describe=describe, prompt=False))
+        settings = StreamSettings(rate, describe=describe, partial=False, whole=True)
+        listener = Listener(self.decoder, self._spotter, None, settings)
         result = merged(listener.follow(chain([samples], blocks)))
         return result if result.words or not describe else Result((), environment=self.front_end.analyze(samples, rate))
 

@@ -61,5 +61,13 @@ class Result(Hypothesis):
         return self.match is not None and not self.words
 
 
+@dataclass(frozen=True, kw_only=True)
+class LiveResult(Result):
+    """Times count from the stream's start. A partial result is a first guess, with no environment and no match."""
+
+    final: bool = True
+    decided_at: Seconds = 0
+
+
 def texts(words: Sequence[Word]) -> tuple[str, ...]:
     return tuple(word.text for word in words)

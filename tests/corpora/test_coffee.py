@@ -19,7 +19,9 @@ def test_the_loudest_frames_set_the_snr():
 def test_an_order_is_understood_when_every_labelled_slot_is_right(tmp_path):
     (tmp_path / "data/label").mkdir(parents=True)
     label = {"intent": "orderDrink", "slots": {"size": "medium", "coffeeDrink": "iced mocha "}}
-    (tmp_path / "data/label/label.json").write_text(json.dumps({"one.wav": label}))
+    (tmp_path / "data/label/label.json").write_text(json.dumps({"one.wav": label, "unrecorded.wav": label}))
+    (tmp_path / "data/speech/clean").mkdir(parents=True)
+    (tmp_path / "data/speech/clean/one.wav").touch()
     (order,), grammar = coffee.orders(tmp_path), Grammar.load(coffee.GRAMMAR)
     for text, understood in (
         ("i'd like a medium iced mocha", True),

@@ -7,6 +7,7 @@ import typer
 from mmf.cli.options import DatabaseFolder, Jobs, Method
 
 if TYPE_CHECKING:
+    from mmf.recognition.recognizer import Recognizer
     from mmf.recognition.results import Result
 
 app = typer.Typer()
@@ -16,28 +17,47 @@ SAMPLES = Path(__file__).parents[2] / "samples"
 
 @app.command()
 def demo(method: Method = "best", db: DatabaseFolder = None, jobs: Jobs = None) -> None:
-    """Recognise a few synthetic noisy recordings, and show what was chosen and why."""
+    """Recognise a few synthetic recordings: digits in noise, and commands from a typed grammar."""
+    from mmf.formats.manifest import read_manifest
+    from mmf.recognition.recognizer import Recognizer
+    from mmf.runtime.compiled import start_without_blas
+
+    start_without_blas()
+    recognizer = Recognizer.load(db, method)
+    compared = {name: Recognizer(recognizer.database, name) for name in ("mtr", "paper")}
+    print(f"Synthetic voices in synthetic noise, as heard by the method `{method}`.")
+    print("Below it, `mtr` has one set of Gaussians for all noise, and `paper` selects a set and adapts it.")
+    for sample in read_manifest(SAMPLES / "manifest.csv"):
+        heard = recognizer.recognize(sample.path, describe=False)
+        mtr, paper = (each.recognize(sample.path) for each in compared.values())
+        _show(sample.id, said=sample.text, heard=heard.text, mtr=mtr.text, paper=paper.text)
+        print(f"          with {_explain(paper)}")
+    if method == "best" and recognizer.database.network:
+        _commands(recognizer)
+        print("\nNext: mmf recognize YOUR.wav --words yes,no,stop")
+    else:
+        print("\nNext: mmf recognize YOUR.wav")
+
+
+def _commands(recognizer: "Recognizer") -> None:
     from mmf.formats.manifest import read_manifest
     from mmf.recognition.grammars import Grammar
-    from mmf.recognition.recognizer import Recognizer
 
-    recognizer = Recognizer.load(db, method)
-    print(f"Synthetic voices in synthetic noise, recognised by the method `{method}`.")
-    if method == "best" and recognizer.database.network:
-        print("Its one network hears every noise; each set shown is the one that `--method paper` and `route` select.")
-    for sample in read_manifest(SAMPLES / "manifest.csv"):
-        result = recognizer.recognize(sample.path)
-        print(f"\n{sample.id}\n  said:   {sample.text}\n  heard:  {result.text}\n  set:    {_explain(result)}")
-    if method == "best" and recognizer.database.network:
-        rules = SAMPLES / "commands/robot.gram"
-        grammar = Grammar.load(rules)
-        print("\nCommands need no recordings. This grammar is all that it takes:\n")
-        print(indent(rules.read_text(encoding="utf-8"), "  "), end="")
-        for sample in read_manifest(rules.with_name("manifest.csv")):
-            result = recognizer.recognize(sample.path, grammar=grammar)
-            meaning = "rejected" if result.rejected else f"{result.intent} {result.slots | result.values}"
-            print(f"\n{sample.id}\n  said:   {sample.text}\n  heard:  {result.text}\n  means:  {meaning}")
-    print("\nNext: mmf recognize YOUR.wav --words yes,no,stop")
+    rules = SAMPLES / "commands/robot.gram"
+    grammar = Grammar.load(rules)
+    print("\nCommands need no recordings. This grammar is all that it takes:\n")
+    print(indent(rules.read_text(encoding="utf-8"), "    "), end="")
+    for sample in read_manifest(rules.with_name("manifest.csv")):
+        result = recognizer.recognize(sample.path, grammar=grammar, describe=False)
+        slots = ", ".join(f"{name}={value}" for name, value in (result.slots | result.values).items())
+        meaning = "nothing in the grammar: rejected" if result.rejected else f"{result.intent}({slots})"
+        _show(sample.id, said=sample.text, heard=result.text, means=meaning)
+
+
+def _show(title: str, **lines: str | None) -> None:
+    print(f"\n{title}")
+    for label, text in lines.items():
+        print(f"  {label + ':':8}{text}".rstrip())
 
 
 def _explain(result: "Result") -> str:

@@ -1,7 +1,9 @@
 import re
 import sys
+from collections.abc import Iterable
+from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
@@ -21,8 +23,7 @@ from mmf.cli.options import (
 from mmf.errors import SettingError
 
 if TYPE_CHECKING:
-    from mmf.audio.pipe import AudioPipe
-    from mmf.recognition.live import Listener
+    from mmf.recognition.results import LiveResult
 
 app = typer.Typer()
 
@@ -66,30 +67,37 @@ def recognize(
     scheduler: Scheduler = None,
 ) -> None:
     """Turn recordings, or a stream on standard input, into words."""
+    from mmf.audio.pipe import Layout
     from mmf.formats.results import result_lines
-    from mmf.jobs.recognize import RecognitionSettings, load, recognize
+    from mmf.jobs.recognize import RecognitionSettings, listen, recognize
+    from mmf.runtime.compiled import start_without_blas
 
     live = _STANDARD_INPUT in inputs
     if live and (len(inputs) > 1 or sys.stdin is None or sys.stdin.isatty()):
         raise SettingError("- must be the only input, with audio piped to it: arecord -f S16_LE | mmf recognize -")
     if not live and (partials or (rate, channels, encoding, pause) != (None,) * 4):
-        raise SettingError(
-            "--rate, --channels, --encoding, --pause and --partial are for a stream: give - as the input"
-        )
-    if live and input_channel is not None:
-        raise SettingError("--channel is for files: pick a stream's channel before the pipe, as `sox ... remix 2` does")
+        raise SettingError("--rate, --channels, --encoding, --pause and --partial are for a stream: give - as INPUT")
     if alternatives and form != "jsonl":
         raise SettingError("--alternatives are given only with --format jsonl")
-    rules = (words, _parse_length(length), phrases, grammar, lexicon, threshold, alternatives)
-    settings = RecognitionSettings(db, method, snr_estimator, insertion_penalty, *rules, describe=form == "jsonl")
+    settings = RecognitionSettings(
+        db=db,
+        method=method,
+        snr_estimator=snr_estimator,
+        insertion_penalty=insertion_penalty,
+        words=words,
+        length=_parse_length(length),
+        phrases=phrases,
+        grammar=grammar,
+        lexicon=lexicon,
+        threshold=threshold,
+        alternatives=alternatives,
+        describe=form == "jsonl",
+    )
     if live:
-        from mmf.audio.pipe import AudioPipe, Layout
-
-        recognizer, allowed, _ = load(settings).get()
+        start_without_blas()
         raw = None if rate is None else Layout(rate, 1 if channels is None else channels, encoding or "s16le")
-        pipe = AudioPipe(sys.stdin.buffer, raw)  # type: ignore[arg-type]
-        options = {"grammar": allowed, "pause": pause, "alternatives": alternatives, "describe": settings.describe}
-        _follow(pipe, recognizer.listen(*pipe.layout[:2], **options), form, partials)  # type: ignore[arg-type]
+        stream = cast(BufferedIOBase, sys.stdin.buffer)
+        _print(listen(stream, settings, raw, channel=input_channel, pause=pause, partials=partials), form, partials)
         return
     with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
         sys.stdout.writelines(result_lines(form, recognize(batch, settings), by_recording=by_recording))
@@ -104,11 +112,11 @@ def _parse_length(text: str | None) -> tuple[int, int | None] | None:
     return int(least), (int(most) if most else None) if dash else int(least)
 
 
-def _follow(pipe: "AudioPipe", listener: "Listener", form: str, partials: bool) -> None:
+def _print(results: Iterable["LiveResult"], form: str, partials: bool) -> None:
     from mmf.formats.results import stream_lines
 
     number = 1
-    for result in listener.follow(pipe.blocks()):
+    for result in results:
         settled = result.final and bool(result.words or result.rejected)
         if settled or (partials and form == "jsonl"):
             print(stream_lines(form, number, result), end="", flush=True)
