@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmf.audio.mixing import check_snr
-from mmf.database.speech_network import MATCH_CLUES, WORD_CLUES, SpeechNetwork
+from mmf.database.speech_network import CLUE_UNITS, MATCH_CLUES, WORD_CLUES, SpeechNetwork
 from mmf.database.state_network import FRAMES_A_STEP, StateNetwork
 from mmf.errors import check_choice
 from mmf.features.gaussians import GaussianMixtures
@@ -94,8 +94,8 @@ def check_speech_network(network: SpeechNetwork) -> None:
         check_numbers(outer, (len(outer), sum(topology.state_counts)), "the trained words")
         calibrations.append(trained.calibration)
     for each in calibrations:
-        check_numbers(each.word_weights, (WORD_CLUES + 1,), "the calibration")
-        check_numbers(each.match_weights, (MATCH_CLUES + 1,), "the calibration")
+        check_numbers(each.word_weights, (WORD_CLUES + 2, CLUE_UNITS + 1), "the calibration")
+        check_numbers(each.match_weights, (MATCH_CLUES + 2, CLUE_UNITS + 1), "the calibration")
         check_numbers(np.array([each.insertion_penalty, each.other_cost]), (2,), "the calibration")
 
 

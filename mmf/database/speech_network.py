@@ -14,7 +14,7 @@ from mmf.runtime.onnx_model import OnnxModel
 from mmf.units import Flags, Floats, Hertz, Integers, Samples, decibels
 
 LOOK_AHEAD = 9  # steps
-WORD_CLUES, MATCH_CLUES = 7, 7  # see `mmf.recognition.confidence`
+WORD_CLUES, MATCH_CLUES, CLUE_UNITS = 10, 12, 8  # see `mmf.recognition.confidence`
 _CERTAIN_GAIN, _WORST_LOSS = 2, -10  # nats a step
 _LEVEL_STEP_DB = 0.5
 _NAME = "speech"
@@ -22,7 +22,7 @@ _NAME = "speech"
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """What turns a decoder's evidence into chances. The weights end with an offset."""
+    """What turns a decoder's evidence into chances. The weights are (clues + 2, units + 1)."""
 
     word_weights: Floats
     match_weights: Floats

@@ -26,7 +26,6 @@ class SpeltGraph:
     graph: SearchGraph
     beam: float
     prices: Sequence[float] = ()  # of each word: see `mmf.recognition.confidence`
-    choice: float = 0  # the nats that a word usually tells
     trained: bool = False  # whether it has words that the user trained
 
     def search(self, *, wide: bool = False, apart: bool = False) -> Search:

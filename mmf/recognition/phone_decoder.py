@@ -25,6 +25,7 @@ from mmf.router import decide_route
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 LIKELY = 0.5  # without a grammar, a word with less confidence is dropped
+_LONG_VOWELS = frozenset(("EY", "OW", "AY", "AW", "OY", "UW"))
 _BEAM = 30
 _OTHER_ENTRY = 3  # nats, to begin a stretch of other speech
 
@@ -93,10 +94,8 @@ class PhoneDecoder(Decoder):
         if among_talk:
             stay[self.network.other] = -self._calibration(self.network, trained).other_cost
             pauses.append(Chain(len(graph.words), (self.network.other,), _OTHER_ENTRY))
-        choices = np.bincount(graph.sources[graph.labels >= 0])
-        choice = float(np.log(choices[choices > 0]).mean()) if len(choices) else 0
         spelt = spell_out(graph, chains, pauses, self._moves._replace(stay=stay))
-        return SpeltGraph(graph.words, spelt, _BEAM, prices, choice, trained)
+        return SpeltGraph(graph.words, spelt, _BEAM, prices, trained)
 
     @cached_property
     def named_states(self) -> list[tuple[str, Sequence[int]]]:
@@ -143,7 +142,7 @@ class PhoneDecoder(Decoder):
         found, silence = self._found(trace, spelt, frames), _running_silence(frames)
         edges = np.array([0, *(edge for each in found for edge in each[:2]), len(frames)])
         unexplained = np.maximum(silence[edges[::2]] - silence[edges[1::2]], 0).sum()
-        return match_clues(found, float(unexplained), spelt.choice * len(found))
+        return match_clues(found, float(unexplained))
 
     def searchable(self, frames: ScoredFrames) -> Floats:
         return frames.log_likelihoods
@@ -166,7 +165,13 @@ class PhoneDecoder(Decoder):
         ]
 
     def _states(self, phones: Phones) -> tuple[int, ...]:
-        return tuple(self.network.half_states.ravel()[halves(phones)].ravel().tolist())
+        """A long vowel's first half is repeated, or a word such as "oh" would fit into any one step."""
+        states: list[int] = []
+        for phone, (first, second) in zip(
+            phones, self.network.half_states.ravel()[halves(phones)].tolist(), strict=True
+        ):
+            states += [first] * (1 if phone not in _LONG_VOWELS else 2 if len(phones) > 1 else 3) + [second]
+        return tuple(states)
 
     def _price(self, phones: Phones) -> float:
         numbers = [EDGE, *(PHONE_NUMBERS[phone] for phone in phones), EDGE]

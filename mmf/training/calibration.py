@@ -6,10 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from mmf.database.speech_network import CLUE_UNITS
+from mmf.recognition.confidence import log_odds
 from mmf.recognition.decoder import SpeltGraph
 from mmf.recognition.densities import ScoredFrames
 from mmf.recognition.phone_decoder import PhoneDecoder
 from mmf.units import Floats
+
+_OFFSET_PULL = 0.05
 
 
 class Attempt(NamedTuple):
@@ -47,20 +51,29 @@ def judge_matches(decoder: PhoneDecoder, attempts: Iterable[Attempt]) -> list[Ju
     ]
 
 
+def blank_weights(clues: int) -> Floats:
+    """They give even odds. The units differ, or they would all learn the same."""
+    weights = np.zeros((clues + 2, CLUE_UNITS + 1))
+    weights[:-1, :-1] = np.random.default_rng(0).normal(0, 0.1, (clues + 1, CLUE_UNITS))
+    return weights
+
+
 def fit_weights(judged: list[Judged], usual: Floats, firmness: float) -> Floats:
-    """A logistic regression, drawn towards the `usual` weights so that a few examples cannot lead it astray."""
+    """They are drawn towards the `usual` weights, so that a few examples cannot lead them astray."""
     from scipy.optimize import minimize
 
     if not judged:
         return usual
     clues, right, shares = (np.array(column, float) for column in zip(*judged, strict=True))
-    clues, pull = np.column_stack((clues, np.ones(len(clues)))), np.append(np.ones(len(usual) - 1), 0.05) * firmness
+    pull = np.full(usual.shape, float(firmness))
+    pull[-2, -1] *= _OFFSET_PULL
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        odds, away = clues @ weights, weights - usual
-        errors = (1 + np.tanh(odds / 2)) / 2 - right
-        return shares @ (np.logaddexp(0, odds) - right * odds) + pull @ away**2 / 2, (
-            shares * errors
-        ) @ clues + pull * away
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(usual.shape)
+        (odds, units), away = log_odds(clues, weights), weights - usual
+        errors = shares * ((1 + np.tanh(odds / 2)) / 2 - right)
+        back = errors[:, None] * np.column_stack(((1 - units**2) * weights[-1, :-1], np.ones(len(units))))
+        slopes = np.vstack((clues.T @ back, back.sum(axis=0), np.append(errors @ units, 0))) + pull * away
+        return shares @ (np.logaddexp(0, odds) - right * odds) + (pull * away**2).sum() / 2, slopes.ravel()
 
-    return minimize(loss, usual, jac=True, method="BFGS").x
+    return minimize(loss, usual.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 600}).x.reshape(usual.shape)

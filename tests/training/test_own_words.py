@@ -6,7 +6,8 @@ import soundfile
 
 import mmf
 from mmf.formats.manifest import read_manifest
-from mmf.training.calibration import Judged, fit_weights
+from mmf.recognition.confidence import chance
+from mmf.training.calibration import Judged, blank_weights, fit_weights
 
 QUICKLY = ("--snr", 10, "--network-steps", 60, "--jobs", 1)
 
@@ -77,13 +78,12 @@ def test_a_second_batch_of_words_keeps_the_first(cli, own, toy_corpus, synthetic
     assert mmf.Recognizer.load(tmp_path / "db").recognize(said, 8000).text == "sideways wobble down"
 
 
-def test_calibration_is_a_logistic_regression_until_examples_are_few():
-    from sklearn.linear_model import LogisticRegression
-
+def test_calibration_finds_the_true_chances_until_examples_are_few():
     rng = np.random.default_rng(0)
-    clues = rng.normal(size=(500, 2))
-    right = rng.logistic(size=500) < clues @ [2, -1] + 0.5
-    judged, usual = [Judged(*each, 1) for each in zip(clues, right, strict=True)], np.array([-1.0, 1, 0])
-    oracle = LogisticRegression(C=1e6, tol=1e-8).fit(clues, right)
-    assert fit_weights(judged, usual, 1e-6) == pytest.approx([*oracle.coef_[0], *oracle.intercept_], abs=1e-2)
-    assert fit_weights(judged[:2], usual, 100)[:2] == pytest.approx(usual[:2], abs=0.05)
+    clues = rng.normal(size=(4000, 2))
+    truth = 1 / (1 + np.exp(3 * np.abs(clues[:, 0]) - clues[:, 1] - 2))  # which no straight line gives
+    judged = [Judged(*each, 1) for each in zip(clues, rng.random(4000) < truth, strict=True)]
+    weights = fit_weights(judged, blank_weights(2), 1)
+    assert np.abs(chance(clues, weights) - truth).mean() < 0.03
+    contrary = [each._replace(right=not each.right) for each in judged[:3]]
+    assert np.abs(chance(clues, fit_weights(contrary, weights, 100)) - truth).mean() < 0.06

@@ -8,7 +8,7 @@ import numpy as np
 
 from mmf.database import Database
 from mmf.database.speech_network import Calibration, NetworkStream, SpeechNetwork
-from mmf.experiments.speech_network.trials import Trial, match_trials, word_trials
+from mmf.experiments.speech_network.trials import Trial, cut_words, match_trials, word_trials
 from mmf.features.views import WIDE_RATE, band_meter
 from mmf.frontend import DETECTOR, FrontEnd
 from mmf.lexicon import Lexicon
@@ -20,13 +20,15 @@ from mmf.training.material import Material
 from mmf.training.scenes import NoiseSource, SceneSettings, Simulator
 from mmf.units import Floats
 
-_INSERTION_PENALTY, _OTHER_COST = 1.0, 1.0
-_WORD_WEIGHTS = {"lone digits": 1, "children": 1, "strings": 1, "other words": 0.3, "talk": 1, "sounds": 2}
-_MATCH_WEIGHTS = {
-    "commands": 1, "other commands": 0.5, "sounds": 1, "sentences": 1, "other sentences": 0.5, "talk": 1, "strings": 1,
-    "other lengths": 0.3,
+_INSERTION_PENALTY, _OTHER_COST = 1.0, 0.15
+_WORD_WEIGHTS = {
+    "lone digits": 1, "cut digits": 1, "children": 1, "strings": 1, "other words": 0.05, "talk": 0.3, "sounds": 2,
 }  # fmt: skip
-_FIRMNESS = 0.3
+_MATCH_WEIGHTS = {
+    "commands": 1, "other commands": 0.5, "words": 0.7, "other words": 0.35, "sounds": 1, "sentences": 1,
+    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 0.3,
+}  # fmt: skip
+_FIRMNESS = 1
 _REMEMBERED_SCENES, _REMEMBERED_FRAMES, _SILENT_EVERY = 180, 300, 6
 
 
@@ -35,8 +37,9 @@ def finished(network: SpeechNetwork, database: Database, material: Path) -> Spee
     blank = replace(network.calibration, insertion_penalty=_INSERTION_PENALTY, other_cost=_OTHER_COST)
     network = replace(network, calibration=blank, remembered=network.remember(other_speech(Material.load(material))))
     decoder = PhoneDecoder(replace(database, network=network), FrontEnd(database, snr_estimator=DETECTOR), network)
-    words = judge_words(decoder, attempts(decoder, word_trials(), _WORD_WEIGHTS))
-    matches = judge_matches(decoder, attempts(decoder, match_trials(), _MATCH_WEIGHTS))
+    lone = cut_words(decoder)
+    words = judge_words(decoder, attempts(decoder, word_trials(lone), _WORD_WEIGHTS))
+    matches = judge_matches(decoder, attempts(decoder, match_trials(lone), _MATCH_WEIGHTS))
     weights = fit_weights(words, blank.word_weights, _FIRMNESS), fit_weights(matches, blank.match_weights, _FIRMNESS)
     calibration = Calibration(*weights, _INSERTION_PENALTY, _OTHER_COST)
     return replace(network, calibration=calibration, trained_calibration=calibration)

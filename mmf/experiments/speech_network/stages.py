@@ -16,6 +16,7 @@ from mmf.lexicon import Lexicon
 from mmf.lexicon.words import split_words
 from mmf.runtime.onnx_model import OnnxModel
 from mmf.runtime.progress import track
+from mmf.training.calibration import blank_weights
 from mmf.training.loop import Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.phones.alignment import TimedWord, Timing, align_phones
@@ -84,7 +85,7 @@ def lessons(material: Path, aligned: Path) -> Callable[[int, np.random.Generator
 
 
 def uncalibrated(trained: Path) -> SpeechNetwork:
-    phones, unsure = np.load(trained / "phones.npz"), Calibration(np.zeros(WORD_CLUES + 1), np.zeros(MATCH_CLUES + 1))
+    phones, unsure = np.load(trained / "phones.npz"), Calibration(*map(blank_weights, (WORD_CLUES, MATCH_CLUES)))
     model = OnnxModel((trained / "network.onnx").read_bytes())
     return SpeechNetwork(model, phones["half_states"], phones["bigram"], unsure, unsure, np.zeros((0, 0, BANDS), "u1"))
 

@@ -11,7 +11,9 @@ from mmf.corpora.location import corpus_folder
 from mmf.experiments.real_voices.material import TEN_COMMANDS, Clip, children, clips, events, strangers, talk, tunes
 from mmf.formats.utterance import Utterance
 from mmf.hmm.word_graph import WordGraph
-from mmf.lexicon import split_words
+from mmf.lexicon import Lexicon, split_words
+from mmf.recognition.alignment import align
+from mmf.recognition.decoder import Decoder
 
 _MORE_COMMANDS = (
     "start", "pause", "play", "next", "back", "open", "close", "call", "cancel", "help", "home", "menu", "louder",
@@ -19,6 +21,7 @@ _MORE_COMMANDS = (
 )  # fmt: skip
 _COMMANDS = (*splits.DIGIT_WORDS, *TEN_COMMANDS, *_MORE_COMMANDS)
 _RIVALS = 4  # of each word in a sentence
+_CLEAR, _MARGIN = 0.25, 0.2  # seconds: the shortest word that is cut out, and the pause kept beside it
 _MUSIC_CLIP = 40_000  # samples
 
 
@@ -29,13 +32,13 @@ class Trial(NamedTuple):
     graph: WordGraph | None = None  # None is any string of digits
 
 
-def word_trials() -> Iterator[Trial]:
-    """For the confidence of digits that are found without a grammar."""
-    strings = [each for each in _an4() if set(split_words(each.text or "")) <= set(splits.DIGIT_WORDS)]
+def word_trials(lone: Sequence[Utterance]) -> Iterator[Trial]:
+    """For the confidence of digits that are found without a grammar. `lone` are the `cut_words`."""
     groups = (
         ("lone digits", strangers("development"), 2),
+        ("cut digits", [each for each in lone if each.text in splits.DIGIT_WORDS], 4),
         ("children", children("development"), 8),
-        ("strings", strings, 20),
+        ("strings", _strings(), 20),
     )
     for kind, utterances, draws in groups:
         yield from (Trial(kind, clip, split_words(clip.text)) for clip in _heard(utterances, draws))
@@ -45,30 +48,43 @@ def word_trials() -> Iterator[Trial]:
     yield from (Trial("sounds", clip, ()) for clip in _sounds())
 
 
-def match_trials() -> Iterator[Trial]:
+def match_trials(lone: Sequence[Utterance]) -> Iterator[Trial]:
     """For the match of an utterance under a grammar: each is heard with one that holds it, and one that does not."""
-    rng, digit = np.random.default_rng(0), WordGraph.loop(splits.DIGIT_WORDS, 1, 1)
-    for clip in _heard(strangers("development", speech_commands.DIGITS + speech_commands.OTHER_WORDS), 2):
-        rivals = [word for word in rng.choice(_COMMANDS, rng.integers(4, 16)).tolist() if word != clip.text]
-        yield Trial("commands", clip, (clip.text,), WordGraph.loop([clip.text, *rivals], 1, 1))
-        yield Trial("other commands", clip, (), WordGraph.loop(rivals or ["nothing"], 1, 1))
-    for clip in _sounds():
-        yield Trial("sounds", clip, (), digit)
-    spoken = common_voice.utterances(corpus_folder("common-voice"), "development") + _an4()
-    spoken += speechocean.utterances(corpus_folder("speechocean"), "development")[::2]
-    sentences = [split_words(each.text or "") for each in spoken]
+    rng, sentences = np.random.default_rng(0), [split_words(each.text or "") for each in _sentences()]
     vocabulary = sorted({word for words in sentences for word in words})
-    for clip in _heard(spoken, 1):
+    commands = strangers("development", speech_commands.DIGITS + speech_commands.OTHER_WORDS)
+    for kind, utterances, words in (("commands", commands, _COMMANDS), ("words", lone, vocabulary)):
+        for clip in _heard(utterances, 2):
+            rivals = [word for word in rng.choice(words, rng.integers(4, 16), False).tolist() if word != clip.text]
+            yield Trial(kind, clip, (clip.text,), WordGraph.loop([clip.text, *rivals], 1, 1))
+            yield Trial(f"other {kind}", clip, (), WordGraph.loop(rivals, 1, 1))
+    for clip in _sounds():
+        yield Trial("sounds", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 1))
+    for clip in _heard(_sentences(), 1):
         said = split_words(clip.text)
         yield Trial("sentences", clip, said, _among_rivals(said, vocabulary, rng))
         listed = (sentences[index] for index in rng.integers(len(sentences), size=20))
         yield Trial("other sentences", clip, (), WordGraph.phrases(each for each in listed if each != said))
         if len(said) > 2:
             yield Trial("talk", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 2))
-    for _, clip, said, _ in (each for each in word_trials() if each.kind in ("children", "strings")):
-        wrong = max(len(said) + int(rng.choice([-1, 1])), 1) + (len(said) == 1)
+    for clip in _heard(children("development") + _strings(), 12):
+        said = split_words(clip.text)
+        wrong = len(said) + int(rng.choice([-1, 1])) or 2
         yield Trial("strings", clip, said, WordGraph.loop(splits.DIGIT_WORDS, len(said), len(said)))
         yield Trial("other lengths", clip, (), WordGraph.loop(splits.DIGIT_WORDS, wrong, wrong))
+
+
+def cut_words(decoder: Decoder) -> list[Utterance]:
+    """The clear words of the sentences. Without them, all that is said alone would be nine words."""
+    found = []
+    for each in _sentences():
+        words = align(decoder, each.open(), each.text or "", Lexicon()).words
+        edges = [0, *(edge for word in words for edge in (word.start, word.end)), words[-1].end + _MARGIN]
+        for word, before, after in zip(words, edges[::2], edges[3::2], strict=False):
+            if word.end - word.start >= _CLEAR and (after > word.end or word.text in splits.DIGIT_WORDS):
+                start, end = max(word.start - _MARGIN, before), min(word.end + _MARGIN, after)
+                found.append(replace(each, id=f"{each.id}-{start:.2f}", text=word.text, start=start, end=end))
+    return found
 
 
 def _among_rivals(said: Sequence[str], vocabulary: Sequence[str], rng: np.random.Generator) -> WordGraph:
@@ -89,9 +105,17 @@ def _heard(utterances: Sequence[Utterance], draws: int) -> Iterator[Clip]:
         yield from clips(utterances, "development", noisy=True, channel="g712" if draw % 2 else "none", seed=draw)
 
 
+def _sentences() -> list[Utterance]:
+    learners = speechocean.utterances(corpus_folder("speechocean"), "development")[::3]
+    return common_voice.utterances(corpus_folder("common-voice"), "development") + _an4() + learners
+
+
+def _strings() -> list[Utterance]:
+    return [each for each in _an4() if set(split_words(each.text or "")) <= set(splits.DIGIT_WORDS)]
+
+
 def _an4() -> list[Utterance]:
-    spoken = (each for each in an4.utterances(corpus_folder("an4")) if each.speaker in voices.AN4_TUNING_SPEAKERS)
-    return [replace(each, text=(each.text or "").lower()) for each in spoken]
+    return [each for each in an4.utterances(corpus_folder("an4")) if each.speaker in voices.AN4_TUNING_SPEAKERS]
 
 
 def _sounds() -> list[Clip]:
