@@ -30,8 +30,10 @@ def test_help_imports_nothing_heavy_and_recognition_no_training_library():
 def test_the_demo_hears_what_was_said(cli):
     lines = [line.split(":", 1) for line in cli("demo").stdout.splitlines() if line.startswith("  ")]
     said, heard = ([text.strip() for label, text in lines if label.strip() == name] for name in ("said", "heard"))
-    assert len(said) == 4
-    assert heard == said
+    assert said[-1] == "what time is lunch"
+    assert heard == [*said[:6], ""]
+    meanings = [text.strip() for label, text in lines if label.strip() == "means"]
+    assert meanings == ["go(aisle=12)", "turn(side=left)", "nothing in the grammar: rejected"]
 
 
 @pytest.mark.parametrize(("form", "name"), [("text", "hyp"), ("jsonl", "hyp.jsonl"), ("ctm", "hyp.ctm")])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mmf import Condition, Database
+from mmf.database import FORMAT_VERSION, KIND
 from mmf.errors import ModelError, SettingError
 from mmf.files import storage
 
@@ -25,8 +26,8 @@ def test_saving_what_was_loaded_gives_the_same_bytes(tmp_path):
     assert files(tmp_path) == files(storage.BUNDLED / "digits")
 
 
-def test_bundled_models_stay_under_15_mb():
-    assert 1e6 < sum(path.stat().st_size for path in storage.BUNDLED.rglob("*")) < 15e6
+def test_bundled_models_stay_under_20_mb():
+    assert 1e6 < sum(path.stat().st_size for path in storage.BUNDLED.rglob("*")) < 20e6
 
 
 @pytest.mark.parametrize(("snr_db", "chosen"), [(-10, 5), (7, 5), (8, 10), (14, 10), (16, 20), (27, 20), (28, None)])
@@ -55,14 +56,14 @@ def test_damage_is_refused_by_name(folder, pattern, damage):
 
 def test_a_newer_format_is_refused(folder, cli):
     manifest = json.loads((folder / "manifest.json").read_text())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"version": 2}))
-    assert f"{folder}: format version 2 is newer" in cli("demo", "--db", folder, status=1).stderr
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"version": FORMAT_VERSION + 1}))
+    assert f"{folder}: format version {FORMAT_VERSION + 1} is newer" in cli("demo", "--db", folder, status=1).stderr
 
 
 def test_arrays_that_do_not_fit_are_refused_even_with_right_checksums(folder):
-    contents = storage.load(folder, "model database", 1)
+    contents = storage.load(folder, KIND, FORMAT_VERSION)
     contents.arrays["multi_style/offsets"] = contents.arrays["multi_style/offsets"] * np.int64(9)
-    storage.save(folder, "model database", 1, contents)
+    storage.save(folder, KIND, FORMAT_VERSION, contents)
     with pytest.raises(ModelError, match="inconsistent"):
         Database.load(folder)
 

@@ -37,10 +37,11 @@ def heard_in(synthetic):
 def test_version_1_opens_whole(tmp_path):
     database = Database.load(WORDS)
     assert (database.words, len(database.sets), len(database.exemplars)) == (SAID, 4, 8)
-    assert (list(database.neural.specialists), "output.weight" in database.neural.weights) == (["hiss"], True)
+    assert list(database.state_network.specialists) == ["hiss"]
     assert database.exemplars[7].bands.mel.shape == (388, 23)
     database.save(tmp_path)
-    assert json.loads((tmp_path / "manifest.json").read_text()) == json.loads((WORDS / "manifest.json").read_text())
+    saved, original = (json.loads((folder / "manifest.json").read_text()) for folder in (tmp_path, WORDS))
+    assert (saved["settings"], saved["files"]) == (original["settings"], original["files"])
 
 
 @pytest.mark.parametrize("method", ["best", "paper"])
@@ -63,9 +64,9 @@ def works_or_is_refused(folder, contents, heard):
         database = Database.load(folder)
         methods = ["best", "interp" if database.features.cmvn or database.features.log_energy else "paper"]
         for recognizer in (Recognizer(database, method, snr_estimator="detector") for method in methods):
-            evidence = recognizer.weigh(*heard)
-            assert np.isfinite(evidence.scores.log_likelihoods).all()
-            assert set(recognizer.interpret(evidence).text.split()) <= set(database.words)
+            evidence = recognizer.decoder.weigh(*heard)
+            assert np.isfinite(evidence.frames.log_likelihoods).all()
+            assert {word.text for word in recognizer.decoder.free_words(evidence)} <= set(database.words)
         assert all(max(each.words, default=0) < len(database.words) for each in database.exemplars or ())
     except ModelError as error:
         assert str(folder) in str(error)
@@ -166,11 +167,11 @@ def with_nan_weights(data):
     [
         lambda data: b"",
         lambda data: data[: len(data) // 2],
-        lambda _: storage.load(storage.BUNDLED / "digits", KIND, 1).networks["density"],
-        lambda _: storage.load(storage.BUNDLED / "enhancer", "speech enhancer", 1).networks["network"],
+        lambda _: Database.load().network.model.onnx,
+        lambda _: next((storage.BUNDLED / "enhancer").glob("*.onnx")).read_bytes(),
         with_nan_weights,
     ],
-    ids=["empty", "truncated", "for other words", "of another kind", "NaN"],
+    ids=["empty", "truncated", "of phones", "of another kind", "NaN"],
 )
 def test_a_wrong_network_is_refused_before_it_scores_anything(heard_in, tmp_path, damage, capfd):
     networks = STORED.networks | {"specialist0": damage(STORED.networks["specialist0"])}

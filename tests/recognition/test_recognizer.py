@@ -16,11 +16,6 @@ DEMO = read_manifest(SAMPLES / "manifest.csv")
 NOISY = DEMO[1].open().mono()
 
 
-@pytest.fixture(scope="module", params=["paper", "best"])
-def recognizer(request):
-    return mmf.Recognizer.load(method=request.param)
-
-
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_recognises_a_users_own_words(toy_corpus, toy_database, method):
     recognizer, utterances = mmf.Recognizer.load(toy_database, method), read_manifest(toy_corpus / "test.csv")
