@@ -47,11 +47,6 @@ def kaldi_mfcc() -> Call:
     return on_file(kaldi_mfcc)
 
 
-def mixer() -> Call:
-    noise, rate = soundfile.read(sys.argv[3], dtype="float32")
-    return on_file(lambda path: mmf.mix(path, noise, 10, noise_rate=rate))
-
-
 def wada() -> Call:
     """The few lines that people paste."""
     from mmf.snr.wada import TABLE_SNRS, table
@@ -86,7 +81,7 @@ CALLS: dict[str, Callable[[], Call]] = {
     "estimate_snr": lambda: on_file(mmf.estimate_snr),
     "enhance": lambda: on_file(mmf.enhance),
     "for_asr": hook,
-    "mix": mixer,
+    "mix": lambda: on_file(lambda path: mmf.mix(path, sys.argv[3], 10)),
     "kaldi_mfcc": kaldi_mfcc,
     "score": lambda: lambda _, text: mmf.score(text, text.replace("two", "oh")).wer,
     "WADA": wada,

@@ -27,18 +27,18 @@ def recording(request, tmp_path_factory):
 @pytest.fixture
 def work(monkeypatch):
     """Counts the samples that are "decoded", and those that go into the spectra of each framing."""
-    counts, stretch, measure = Counter(), decoders._stretch, BandMeter.__call__
+    counts, blocks, measure = Counter(), decoders._PlainWav.blocks, BandMeter.__call__
 
     def decoded(*arguments):
-        for block in stretch(*arguments):
+        for rate, block in blocks(*arguments):
             counts["decoded"] += len(block)
-            yield block
+            yield rate, block
 
     def measured(meter, samples):
         counts[meter.frame, meter.hop] += len(samples)
         return measure(meter, samples)
 
-    monkeypatch.setattr(decoders, "_stretch", decoded)
+    monkeypatch.setattr(decoders._PlainWav, "blocks", decoded)
     monkeypatch.setattr(BandMeter, "__call__", measured)
     return counts
 

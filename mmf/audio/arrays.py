@@ -51,8 +51,7 @@ def full_scale(array: np.ndarray) -> Samples:
     """As float32, with an integer type's range from -1 to 1."""
     if array.dtype.kind == "f" or array.itemsize == 8:  # 64-bit integers come from lists and have no scale
         return array.astype(np.float32, copy=False)
-    scaled = array.astype(np.float32)
-    scaled *= 2.0 ** (1 - 8 * array.itemsize)
+    scaled = np.multiply(array, 2.0 ** (1 - 8 * array.itemsize), dtype=np.float32)
     return scaled - 1 if array.dtype.kind == "u" else scaled
 
 

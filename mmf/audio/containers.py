@@ -99,22 +99,32 @@ class _Window(io.RawIOBase):
 
 class WavHeader(NamedTuple):
     format_tag: int
+    channels: int
+    sample_rate: int
+    frame_bytes: int
+    bits: int
+    start: int  # of the samples
+    size: int  # as stated
     overrun: bool  # samples follow the stated end: the recorder stopped before it could correct the header
     present_share: float  # of the stated length
     end: int  # where another WAV file may follow
+
+    @property
+    def is_16_bit_pcm(self) -> bool:
+        return (self.format_tag, self.bits, self.frame_bytes) == (1, 16, 2 * self.channels) and self.sample_rate > 0
 
 
 def wav_header(extent: Extent, head: bytes) -> WavHeader | None:
     """None for any other kind of file, and for one whose oddities a decoder had better judge."""
     if head[:4] not in (b"RIFF", b"RF64") or head[8:12] != b"WAVE":
         return None
-    place, tag, long_length = 12, 0, None
+    place, layout, long_length = 12, (0, 0, 0, 0, 0), None
     for _ in range(_MOST_CHUNKS):
         if len(chunk := head[place : place + 24] if place + 24 <= len(head) else extent.read(place, 24)) < 8:
             return None
         (name, stated), place = struct.unpack_from("<4sI", chunk), place + 8
-        if name == b"fmt ":
-            tag = int.from_bytes(chunk[8:10], "little")
+        if name == b"fmt " and len(chunk) == 24:
+            layout = struct.unpack_from("<HHI4xHH", chunk, 8)
         elif name == b"ds64":
             long_length = int.from_bytes(chunk[16:24], "little")
         elif name == b"data":
@@ -123,7 +133,7 @@ def wav_header(extent: Extent, head: bytes) -> WavHeader | None:
             overrun = spare > (_PADDING_BYTES if stated else 0) and not _is_chunk(extent.read(place + stated, 9), spare)
             truncated = present + _SLACK_BYTES < stated < _STREAMING_BYTES
             end = max(place + stated, 8 + int.from_bytes(head[4:8], "little"))
-            return WavHeader(tag, overrun, present / stated if truncated else 1, end)
+            return WavHeader(*layout, place, stated, overrun, present / stated if truncated else 1, end)
         place += stated + stated % 2
     return None
 

@@ -51,7 +51,10 @@ def open_decoder(extent: Extent, name: str) -> tuple[AudioDecoder, float]:
     """Also the share of its stated length that the file holds."""
     if not (head := extent.read()):
         raise ValueError("the file is empty")
-    wav, marked, suffix = wav_header(extent, head), head.startswith(_SNDFILE_MARKS), extent.suffix
+    wav = wav_header(extent, head)
+    if wav and wav.is_16_bit_pcm and wav.channels and wav.start + wav.size == extent.size:
+        return _PlainWav(extent, wav), 1
+    marked, suffix = head.startswith(_SNDFILE_MARKS), extent.suffix
     share, complaint = wav.present_share if wav else 1, "damaged"
     if suffix in _HEADERLESS and not marked:
         rate, subtype, endian = _HEADERLESS[suffix]
@@ -76,6 +79,24 @@ def _suits_libsndfile(head: bytes, wav: WavHeader | None, marked: bool, suffix: 
     if wav:
         return not wav.overrun and wav.format_tag not in _FFMPEG_WAV_TAGS
     return marked or suffix == ".vox" or not (suffix in _FFMPEG_SUFFIXES or _MPEG_MARKS.match(head))
+
+
+class _PlainWav:
+    """The usual file. Through libsndfile, thousands of short ones would take `mmf features` an eighth longer."""
+
+    exact = True
+
+    def __init__(self, extent: Extent, wav: WavHeader) -> None:
+        self._extent, self._wav, self._frames = extent, wav, wav.size // wav.frame_bytes
+        self.sample_rate, self.channels = wav.sample_rate, wav.channels
+        self.seconds: Seconds | None = self._frames / wav.sample_rate
+
+    def blocks(self, start: Seconds, seconds: Seconds | None) -> Iterator[tuple[Hertz, Samples]]:
+        first, step, width = round(start * self.sample_rate), BLOCK_VALUES // self.channels, self._wav.frame_bytes
+        last = self._frames if seconds is None else min(first + round(seconds * self.sample_rate), self._frames)
+        for place in range(first, last, step):
+            content = self._extent.read(self._wav.start + place * width, min(step, last - place) * width)
+            yield self.sample_rate, full_scale(np.frombuffer(content, "<i2").reshape(-1, self.channels))
 
 
 class _ForwardFile(soundfile.SoundFile):

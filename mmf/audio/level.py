@@ -1,5 +1,6 @@
 """Signal levels in dBov: 0 dB is a full-scale square wave."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,9 +10,8 @@ from mmf.units import Decibels, Floats, Hertz, Samples, decibels
 
 _SMOOTHING_SECONDS = 0.03
 _HANGOVER_SECONDS = 0.2
+_STEPS_A_SECOND = 1000  # at least; the envelope is too smooth to need one for each sample
 _THRESHOLDS = 15
-# The standard's thresholds are those below the peak. Whole octaves keep them, and follow audio stored at any scale.
-_OCTAVES = 2.0 ** np.arange(-64, 34)
 _MARGIN: Decibels = 15.9
 
 
@@ -24,7 +24,7 @@ def level_of_parts(parts: Iterable[Samples]) -> Decibels:
     energy, length = 0.0, 0
     for part in parts:
         energy, length = energy + _energy(np.ascontiguousarray(part, np.float32)), length + len(part)
-    return float(decibels(energy / max(length, 1)))
+    return _mean_level(energy, length)
 
 
 def peak_of(samples: Samples) -> float:
@@ -37,25 +37,20 @@ def active_level(samples: Samples, sample_rate: Hertz) -> Decibels:
 
 
 def active_level_of_parts(parts: Iterable[Samples], sample_rate: Hertz) -> Decibels:
-    decay, hangover = np.exp(-1 / (_SMOOTHING_SECONDS * sample_rate)), round(_HANGOVER_SECONDS * sample_rate)
-    smoothers, tallies = np.zeros(2), np.zeros((3, len(_OCTAVES)), np.int64)
-    energy, peak, length, passed = 0.0, 0.0, 0, 0
+    stride = 1 << max(int(math.log2(sample_rate / _STEPS_A_SECOND)), 0)
+    means, rest, energy, peak, length = [np.empty(0, np.float32)], np.empty(0, np.float32), 0.0, 0.0, 0
     for part in parts:
         part = np.ascontiguousarray(part, np.float32)
-        passed = _count_active(part, length, _OCTAVES, decay, hangover, smoothers, passed, tallies)
-        energy, peak, length = energy + _energy(part), max(peak, peak_of(part)), length + len(part)
-    overall = float(decibels(energy / max(length, 1)))
-    counts, counted_until, since = tallies
-    # The stretches still above a threshold end with the audio, and so do the hangovers.
-    counts += np.where(np.arange(len(counts)) < passed, length - since, np.minimum(length - counted_until, 0))
-    used = (counts > 0) & (peak > _OCTAVES) & (peak <= _OCTAVES * 2**_THRESHOLDS)
-    levels = overall + decibels(length / counts[used])
-    excess = levels - 20 * np.log10(_OCTAVES[used]) - _MARGIN
-    crossed = np.flatnonzero(excess <= 0)
-    if len(crossed) == 0 or crossed[0] == 0:  # silence or clicks, not speech
-        return overall
-    around = [crossed[0], crossed[0] - 1]
-    return float(np.interp(0, excess[around], levels[around]))
+        energy, length = energy + _energy(part), length + len(part)
+        sizes = np.abs(np.concatenate([rest, part]) if len(rest) else part)
+        whole, peak = len(sizes) - len(sizes) % stride, max(peak, float(sizes.max(initial=0)))
+        means.append(sizes[:whole].reshape(-1, stride) @ np.full(stride, 1 / stride, np.float32))
+        rest = sizes[whole:]
+    return _method_b(np.concatenate(means), sample_rate / stride, _mean_level(energy, length), peak)
+
+
+def _mean_level(energy: float, length: int) -> Decibels:
+    return 10 * math.log10(max(energy / max(length, 1), 1e-30))
 
 
 @compiled(fastmath=True)
@@ -66,33 +61,37 @@ def _energy(samples: Samples) -> float:
     return total
 
 
-@compiled(fastmath={"contract"})
-def _count_active(
-    samples: Samples,
-    first: int,
-    thresholds: Floats,
-    decay: float,
-    hangover: int,
-    smoothers: Floats,
-    passed: int,
-    tallies: np.ndarray,
-) -> int:
-    """The envelope seldom crosses a threshold, so the counting is done only when it does."""
-    counts, counted_until, since = tallies[0], tallies[1], tallies[2]
-    smoothed, envelope, lower, upper = smoothers[0], smoothers[1], 0.0, 0.0
-    for index in range(len(samples)):
-        smoothed = decay * smoothed + ((1 - decay) * abs(samples[index]) + 1e-30)  # no denormals in silence
+@compiled()
+def _method_b(rectified: Floats, rate: float, overall: Decibels, peak: float) -> Decibels:
+    # The standard's thresholds are those below the peak. Whole octaves keep them, and follow audio stored at any scale.
+    lowest = 2.0 ** (np.ceil(np.log2(max(peak, 1e-19))) - _THRESHOLDS)
+    counts = _count_active(rectified, lowest, math.exp(-1 / (_SMOOTHING_SECONDS * rate)), _HANGOVER_SECONDS * rate)
+    level_below = excess_below = 0.0
+    for octave, count in enumerate(counts):
+        if count <= 0:
+            break
+        level = overall + 10 * math.log10(len(rectified) / count)
+        excess = level - 20 * math.log10(lowest * 2**octave) - _MARGIN
+        if excess <= 0:
+            return level + (level_below - level) * excess / (excess - excess_below) if octave else overall
+        level_below, excess_below = level, excess
+    return overall  # silence or clicks, not speech
+
+
+@compiled()
+def _count_active(rectified: Floats, lowest: float, decay: float, hangover: float) -> Floats:
+    """For each threshold, the steps in which the envelope is above it or lately was."""
+    counts, counted_until = np.zeros(_THRESHOLDS), np.zeros(_THRESHOLDS)
+    smoothed = envelope = 0.0
+    passed, threshold = 0, lowest  # how many lie below the envelope, and the next one up
+    for step, value in enumerate(rectified):
+        smoothed = decay * smoothed + ((1 - decay) * value + 1e-30)  # no denormals in silence
         envelope = decay * envelope + (1 - decay) * smoothed
-        if lower <= envelope < upper:
-            continue
-        while passed < len(thresholds) and envelope >= thresholds[passed]:
-            since[passed] = max(first + index, counted_until[passed])
-            passed += 1
-        while passed and envelope < thresholds[passed - 1]:
-            passed -= 1
-            counted_until[passed] = first + index + hangover
-            counts[passed] += counted_until[passed] - since[passed]
-        lower = thresholds[passed - 1] if passed else 0
-        upper = thresholds[passed] if passed < len(thresholds) else np.inf
-    smoothers[0], smoothers[1] = smoothed, envelope
-    return passed
+        while passed < _THRESHOLDS and envelope >= threshold:
+            counts[passed] -= max(step, counted_until[passed])
+            passed, threshold = passed + 1, 2 * threshold
+        while passed and (2 * envelope < threshold or step == len(rectified) - 1):
+            passed, threshold = passed - 1, threshold / 2
+            counted_until[passed] = min(step + hangover, len(rectified))
+            counts[passed] += counted_until[passed]
+    return counts

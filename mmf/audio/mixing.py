@@ -3,13 +3,16 @@
 `Speech` and `Noise` hold the filtering and measuring, so that many mixtures pay for them once.
 """
 
+import os
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
+from mmf.audio.containers import Extent
 from mmf.audio.level import active_level_of_parts, level_of_parts, peak_of, rms_level
-from mmf.audio.source import AudioArray, AudioInput, Source, open_audio
+from mmf.audio.source import AudioArray, AudioFile, AudioInput, Source, open_audio
 from mmf.audio.telephone import FILTER_REACH, filtered_parts, through_channel
 from mmf.errors import AudioError, SettingError
 from mmf.runtime.compiled import compiled
@@ -21,6 +24,7 @@ _WIDEST_SNR: Decibels = 200
 _CROSS_FADE_SECONDS = 0.05
 _SEGMENT_DRAWS = 100
 _ROUGH_STRIDE = 37
+_MOST_REMEMBERED_SAMPLES = 1 << 20
 _GAP: Decibels = 50  # a segment this far below its recording is a gap in it, not the noise
 
 
@@ -87,7 +91,7 @@ def add_noise(speech: Speech, noise: Noise, snr_db: Decibels, rng: np.random.Gen
     check_snr(snr_db)
     segment, level = noise.segment(len(speech.samples), rng)
     segment = segment * np.float32(amplitude(speech.level - snr_db - level))
-    scale = np.float32(min(1, _FULL_SCALE / np.abs(speech.samples + segment).max()))
+    scale = np.float32(min(1, _FULL_SCALE / peak_of(speech.samples + segment)))
     return Mixture(speech.samples * scale, segment * scale)
 
 
@@ -114,9 +118,11 @@ def mix(
     check_snr(snr_db)
     voice = open_audio(speech, sample_rate)
     rate, rng = voice.sample_rate, np.random.default_rng(seed)
-    background = open_audio(noise, noise_rate or rate)
     prepared = Speech.prepare(voice.mono(), rate, channel, voice.name)
-    parts, level = _one_stretch(background, len(prepared.samples), rate, channel, rng)
+    if remembered := _remembered_noise(noise, rate, channel):
+        parts, level = remembered._draw(len(prepared.samples), rng)
+    else:
+        parts, level = _one_stretch(open_audio(noise, noise_rate or rate), len(prepared.samples), rate, channel, rng)
     # Added in place, since an hour's copies would be most of the memory.
     mixed, gain, done = prepared.samples, np.float32(amplitude(prepared.level - snr_db - level)), 0
     for part in parts:
@@ -124,6 +130,20 @@ def mix(
     if (peak := peak_of(mixed)) > _FULL_SCALE:
         mixed *= np.float32(_FULL_SCALE / peak)
     return mixed
+
+
+def _remembered_noise(noise: AudioInput, rate: Hertz, channel: str) -> Noise | None:
+    """A short file is prepared once for as long as it stays unchanged, since it mostly serves many mixtures."""
+    if not (isinstance(noise, str | os.PathLike) and os.path.isfile(noise)):  # noqa: PTH113 (a Path would cost more)
+        return None
+    return _prepared_file(Extent.of(os.fspath(noise)), rate, channel)
+
+
+@lru_cache(maxsize=8)
+def _prepared_file(extent: Extent, rate: Hertz, channel: str) -> Noise | None:
+    source = AudioFile(extent.file)
+    is_short = source.stated_seconds * rate <= _MOST_REMEMBERED_SAMPLES
+    return Noise.prepare(source.mono(rate), rate, channel, source.name) if is_short else None
 
 
 def _one_stretch(
@@ -134,12 +154,12 @@ def _one_stretch(
         samples = noise.samples[:, 0]
     else:
         samples = noise.mono(rate)
-    needed = length + 2 * (margin := round(FILTER_REACH * rate))
-    if len(samples) <= needed or (usual := rms_level(samples[::_ROUGH_STRIDE])) < _SILENT:
+    if len(samples) <= length or (usual := level_of_parts([samples[::_ROUGH_STRIDE]])) < _SILENT:
         return Noise.prepare(samples, rate, channel, noise.name)._draw(length, rng)
-    first, _ = _audible_stretch(samples, len(samples) - needed + 1, needed, usual, rng)
-    heard, weighted = _heard_and_weighted(samples[first : first + needed], rate, channel, noise.name)
-    return [heard[margin:-margin]], level_of_parts([weighted[margin:-margin]])
+    first, _ = _audible_stretch(samples, len(samples) - length + 1, length, usual, rng)
+    before = min(first, margin := round(FILTER_REACH * rate))
+    heard, weighted = _heard_and_weighted(samples[first - before : first + length + margin], rate, channel, noise.name)
+    return [heard[before : before + length]], level_of_parts([weighted[before : before + length]])
 
 
 @compiled()

@@ -16,13 +16,13 @@ _STEPS_A_SECOND = 20
 _PAUSE_STEPS = 8
 
 
-def at_least_shortest(source: Source, sample_rate: Hertz | None = None) -> Iterator[Samples]:
+def at_least_shortest(source: Source) -> Iterator[Samples]:
     """Yield the source's mono blocks, then refuse it if it is too short to hold a word."""
     length = 0
-    for block in source.mono_blocks(sample_rate):
+    for block in source.mono_blocks():
         length += len(block)
         yield block
-    if (seconds := length / (sample_rate or source.sample_rate)) < SHORTEST:
+    if (seconds := length / source.sample_rate) < SHORTEST:
         raise AudioError(f"{source.name}: too short ({seconds:.3f} s; the least is {SHORTEST} s)")
 
 

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from mmf.errors import check_choice
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 CHANNELS = ("none", "g712", "mirs")
@@ -46,12 +47,12 @@ def filtered_parts(samples: Samples, sample_rate: Hertz, channel: str) -> Iterat
     """Yield `through_channel`'s result in parts that stay in the cache."""
     import scipy.fft  # overlap-save is written out, since importing scipy.signal takes longer than filtering an hour
 
-    response = _response(channel, sample_rate)
+    samples, response = np.ascontiguousarray(samples, np.float32), _response(channel, sample_rate)
     size = 2 * (len(response) - 1)
     reach = size // _BLOCK_REACHES
     step = size - 2 * reach
     length = step * max(_PART_SAMPLES // size, _SIMD_ROWS)
-    offset = np.float32(samples.mean(dtype=np.float64) if len(samples) else 0)  # it would be a step at each end
+    offset = np.float32(_mean(samples))  # it would be a step at each end
     for first in range(0, len(samples), length):
         count, before = min(length, len(samples) - first), min(first, reach)
         around, rows = samples[first - before : first + count + reach], -(-count // step)
@@ -60,6 +61,14 @@ def filtered_parts(samples: Samples, sample_rate: Hertz, channel: str) -> Iterat
         spectra = scipy.fft.rfft(np.ndarray((rows, size), np.float32, padded, strides=(4 * step, 4)))
         spectra *= response
         yield scipy.fft.irfft(spectra, overwrite_x=True)[:, reach:-reach].ravel()[:count]
+
+
+@compiled(fastmath=True)
+def _mean(samples: Samples) -> float:
+    total = 0.0
+    for index in range(len(samples)):
+        total += samples[index]
+    return total / max(len(samples), 1)
 
 
 @cache

@@ -82,10 +82,12 @@ def write_directory(folder: Path, utterances: Sequence[Utterance]) -> None:
     if any(each.start or each.end is not None or each.recording for each in utterances):
         spans = {each.id: f"{each.recording or each.id} {each.start} {each.end or -1}" for each in utterances}
         write_table(folder / "segments", spans)
-    entries = {
-        each.recording or each.id: each.path if each.piped else str(Path(each.path).absolute()) for each in utterances
-    }
+    entries = {each.recording or each.id: each.path if each.piped else _absolute(each.path) for each in utterances}
     write_table(folder / WAV_SCP, entries)
+
+
+def _absolute(path: str) -> str:
+    return path if path.startswith("/") else str(Path(path).absolute())
 
 
 def _read_segments(path: Path) -> dict[str, tuple[str, float, float | None, int | None]]:
@@ -109,7 +111,7 @@ def _read_segments(path: Path) -> dict[str, tuple[str, float, float | None, int 
 def locate(entry: str, folder: Path) -> str:
     """Kaldi's relative paths start at the working folder; a directory that was moved has them beside it."""
     try:
-        if Path(entry).exists():
+        if os.path.exists(entry):  # noqa: PTH110 (a Path for each row would cost more)
             return entry
         typed = os.path.expanduser(entry.strip("\"'").replace("\\", "/"))  # noqa: PTH111 (Path's raises on a strange user)
         return next((str(path) for path in (Path(typed), folder / entry, folder / typed) if path.exists()), entry)

@@ -1,10 +1,10 @@
 """Writes rows as aligned text, Markdown, LaTeX, CSV or JSON Lines."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 Row: TypeAlias = Mapping[str, Any]
@@ -37,15 +37,21 @@ def rounded(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def csv_line(cells: Iterable[Any], delimiter: str = ",") -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow(map(protect_cell, cells))
-    return line.getvalue().removesuffix("\r\n") + "\n"
+    return _csv_lines([cells], delimiter)
 
 
 def to_csv(rows: Sequence[Row], delimiter: str = ",") -> str:
     columns = _columns(rows)
     lines: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
-    return "".join(csv_line(line, delimiter) for line in lines)
+    return _csv_lines(lines, delimiter)
+
+
+def _csv_lines(lines: Iterable[Iterable[Any]], delimiter: str) -> str:
+    """They are written with `\\r\\n`, so that a cell that holds either character is quoted."""
+    written: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=written.append), delimiter=delimiter)
+    writer.writerows(map(protect_cell, cells) for cells in lines)
+    return "".join(line[:-2] + "\n" for line in written)
 
 
 def to_jsonl(rows: Iterable[Row]) -> str:

@@ -10,6 +10,7 @@ from mmf.audio import AudioFile, Source
 from mmf.errors import AudioError
 from mmf.units import Seconds
 
+_SPACE = re.compile(r"\s")
 _OFFSET = re.compile(r":(\d{1,18})$")
 
 
@@ -53,7 +54,7 @@ def split_offset(entry: str) -> tuple[str, int | None]:
 
 
 def as_id(name: str) -> str:
-    return "".join("_" if letter.isspace() else letter for letter in name)
+    return _SPACE.sub("_", name)
 
 
 @lru_cache(maxsize=1)  # consecutive segments share a recording

@@ -6,6 +6,7 @@ noisy audio is enhanced and gets a share of the input back, which masks the arte
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import tee
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ from mmf.enhancement.stream import join_blocks
 from mmf.errors import AudioError, SettingError
 from mmf.frontend import Environment, FrontEnd
 from mmf.integrations.clips import holds_clips, open_clip
+from mmf.integrations.pauses import Cuts
 from mmf.units import Decibels, Hertz, Samples, Seconds
 
 Rule: TypeAlias = Callable[[Environment], float]
@@ -80,16 +82,22 @@ def for_asr(audio: AudioInput, sample_rate: Hertz | None = None, *, rule: Rule =
 class Hook:
     """Stands before `recognizer`, which is called with one float32 NumPy channel at `sample_rate`.
 
-    The rate defaults to a transformers pipeline's own, and otherwise to Whisper's 16 kHz.
+    The rate defaults to a transformers pipeline's own, and otherwise to Whisper's 16 kHz. With `speech_only`,
+    long pauses are kept from it, and the times in its result are still those of the whole clip.
     """
 
     def __init__(
-        self, recognizer: Callable[..., Any], sample_rate: Hertz | None = None, *, rule: Rule = input_share
+        self,
+        recognizer: Callable[..., Any],
+        sample_rate: Hertz | None = None,
+        *,
+        rule: Rule = input_share,
+        speech_only: bool = False,
     ) -> None:
         if not callable(recognizer):
             raise SettingError(f"the recognizer must be a callable that takes samples, got {type(recognizer).__name__}")
         own_rate = getattr(getattr(recognizer, "feature_extractor", None), "sampling_rate", None)
-        self.recognizer, self.rule = recognizer, rule
+        self.recognizer, self.rule, self.speech_only = recognizer, rule, speech_only
         self._is_pipeline = own_rate is not None
         self._known_rate = own_rate if sample_rate is None else sample_rate
         self.sample_rate = check_rate(_USUAL_RATE if self._known_rate is None else self._known_rate, "the recognizer")
@@ -100,30 +108,45 @@ class Hook:
         A list of clips gives a list of results, and a generator or data set an iterator.
         """
         if not holds_clips(audio):
-            return self.recognizer(self._prepared(audio, sample_rate), **options)
+            clip, cuts = self._prepared(audio, sample_rate)
+            return _restored(self.recognizer(clip, **options), cuts)
         eager = isinstance(audio, list | tuple)
-        clips = (self._prepared(each, sample_rate) for each in audio)
-        if self._is_pipeline:  # it makes the batches
-            return self.recognizer(list(clips) if eager else clips, **options)
-        results = (self.recognizer(each, **options) for each in clips)
-        return list(results) if eager else results
+        prepared = (self._prepared(each, sample_rate) for each in audio)
+        if self._is_pipeline:
+            results = self._batched(prepared, eager, options)
+        else:
+            results = (_restored(self.recognizer(clip, **options), cuts) for clip, cuts in prepared)
+        return list(results) if eager and isinstance(results, Iterator) else results
 
-    def _prepared(self, audio: Any, sample_rate: Hertz | None) -> Samples | dict[str, Any]:
+    def _batched(self, prepared: Iterator[tuple[Any, Cuts | None]], eager: bool, options: dict[str, Any]) -> Any:
+        """A pipeline makes its own batches."""
+        prepared, later = tee(prepared) if self.speech_only else (prepared, None)
+        clips = (clip for clip, _ in prepared)
+        results = self.recognizer(list(clips) if eager else clips, **options)
+        return results if later is None else map(_restored, results, (cuts for _, cuts in later))
+
+    def _prepared(self, audio: Any, sample_rate: Hertz | None) -> tuple[Samples | dict[str, Any], Cuts | None]:
         source, stride, extras = open_clip(audio, self._known_rate if sample_rate is None else sample_rate)
-        if stride and not self._is_pipeline:
-            raise SettingError("only a transformers pipeline takes a `stride`")
-        samples = self._one_channel(source)
+        if stride and (self.speech_only or not self._is_pipeline):
+            raise SettingError("only a transformers pipeline takes a `stride`, and only without `speech_only`")
+        channels = [mono for _, mono in distinct_channels(source)]
+        samples, cuts = self._mean_of_spoken(channels), Cuts(channels) if self.speech_only else None
+        if cuts:
+            samples = cuts.apply(samples, self.sample_rate)
         if stride:
             extras["stride"] = tuple(round(each * self.sample_rate / source.sample_rate) for each in stride)
         if extras and self._is_pipeline:
-            return {"raw": samples, "sampling_rate": self.sample_rate, **extras}
-        return samples
+            return {"raw": samples, "sampling_rate": self.sample_rate, **extras}, cuts
+        return samples, cuts
 
-    def _one_channel(self, source: Source) -> Samples:
-        """The mean of the channels that hold speech of their own."""
-        sounds = [_Prepared(mono, decide(mono, rule=self.rule)) for _, mono in distinct_channels(source)]
+    def _mean_of_spoken(self, channels: list[Source]) -> Samples:
+        sounds = [_Prepared(mono, decide(mono, rule=self.rule)) for mono in channels]
         spoken = [each.mono(self.sample_rate) for each in [each for each in sounds if each.has_speech] or sounds[:1]]
         return spoken[0] if len(spoken) == 1 else np.mean(spoken, axis=0)
+
+
+def _restored(result: Any, cuts: Cuts | None) -> Any:
+    return cuts.restore(result) if cuts else result
 
 
 class _Prepared(Source):

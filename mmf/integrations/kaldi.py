@@ -2,7 +2,6 @@
 
 import os
 import re
-import wave
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mmf.audio import Source, write_wav
+from mmf.audio.containers import Extent, wav_header
 from mmf.errors import DataError
 from mmf.formats.kaldi import TABLES, WAV_SCP, check_key, is_kaldi, read_table, write_directory, write_table
 from mmf.formats.outputs import output_path
@@ -70,13 +70,11 @@ def seconds_for_kaldi(path: str) -> Seconds | None:
     """None unless Kaldi takes the name for a file's, and that is 16-bit WAV of the length that its header gives."""
     if not path.isprintable() or _NOT_A_FILE_NAME.search(path) or not os.path.isfile(path):  # noqa: PTH113
         return None
-    try:
-        with Path(path).open("rb") as file, wave.open(file) as sound:
-            after = os.fstat(file.fileno()).st_size - file.tell() - 2 * sound.getnchannels() * sound.getnframes()
-            whole = sound.getsampwidth() == 2 and sound.getnframes() and 0 <= after < _MOST_TAG_BYTES
-            return round(sound.getnframes() / sound.getframerate(), 6) if whole else None
-    except (wave.Error, EOFError, RuntimeError):
+    wav = wav_header(extent := Extent.of(path), head := extent.read())
+    if not (wav and wav.is_16_bit_pcm and head.startswith(b"RIFF") and 0 < wav.frame_bytes <= wav.size):
         return None
+    whole = 0 <= extent.size - wav.start - wav.size < _MOST_TAG_BYTES
+    return round(wav.size // wav.frame_bytes / wav.sample_rate, 6) if whole else None
 
 
 def read_valid_directory(folder: Path) -> list[Utterance]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mmf.audio import Source, distinct_channels
-from mmf.audio.bandwidth import BandwidthSource
+from mmf.audio.metering import MeteredSource
 from mmf.audio.pieces import split_evenly
 from mmf.errors import SettingError, require
 from mmf.files.output import Output
@@ -91,7 +91,7 @@ def _analyze_one(
 
 def _measure(front_end: FrontEnd, source: Source) -> list[dict[str, Any]]:
     """A row for each channel with a sound of its own. Clipping and bandwidth are those of all channels."""
-    metered, rows = BandwidthSource(source), []
+    metered, rows = MeteredSource(source), []
     found = {channel: front_end.analyze(mono) for channel, mono in distinct_channels(metered)}
     for channel in sorted(found):
         environment, model_set = decide_route(found[channel], front_end.database.conditions)

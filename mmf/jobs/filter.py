@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mmf.audio.bandwidth import BandwidthSource
+from mmf.audio.metering import MeteredSource
 from mmf.errors import SettingError, check_choice
 from mmf.files.storage import write_file
 from mmf.formats.subsets import write_subset
@@ -95,7 +95,7 @@ def _judge(
     estimator: Shared[Estimator], limits: dict[str, tuple[float, float]], listing: Listing, utterance: Utterance
 ) -> tuple[Row, Utterance | str]:
     """Its measures, and either its entry for the list or the reasons against it."""
-    source = BandwidthSource(opened := utterance.open())
+    source = MeteredSource(opened := utterance.open())
     estimate = estimate_snr(source, estimator=estimator.get())
     row = {"id": utterance.id, "path": utterance.path, "seconds": source.seconds, **vars(estimate)}
     row |= {"clipped_fraction": source.clipped_fraction, "bandwidth_hz": source.bandwidth_hz}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 from mmf.audio import distinct_channels
 from mmf.audio.pieces import at_least_shortest
@@ -13,7 +12,7 @@ from mmf.formats.utterance import Utterance
 from mmf.jobs.batch import Batch
 from mmf.jobs.listing import Listing, staged_listing
 from mmf.jobs.shared import Shared
-from mmf.snr import load_estimator
+from mmf.snr.loading import default_estimator
 from mmf.snr.neural import NetworkEstimator
 from mmf.snr.stretches import StretchRules, find_stretches
 from mmf.units import Decibels
@@ -22,7 +21,7 @@ from mmf.units import Decibels
 @dataclass(frozen=True)
 class SegmentSettings(StretchRules):
     def load(self) -> NetworkEstimator:
-        return cast(NetworkEstimator, load_estimator())
+        return default_estimator()
 
 
 def segment(batch: Batch, settings: SegmentSettings, out: Path) -> dict[Utterance, Decibels]:

@@ -3,7 +3,7 @@
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from mmf.errors import ModelError, SettingError
 from mmf.files import storage
@@ -32,6 +32,11 @@ def load_estimator(choice: EstimatorChoice = "default") -> Estimator:
             raise SettingError(f"{name}: only a regression estimator takes the name of a noise")
         return estimator.for_noise(noise)
     raise SettingError(f"unknown SNR estimator {name!r}: choose from {', '.join(ESTIMATORS)}, or give a folder")
+
+
+def default_estimator() -> neural.NetworkEstimator:
+    """The one that also tells where the speech lies."""
+    return cast(neural.NetworkEstimator, _built_in("default"))
 
 
 def _find(name: str) -> Estimator | None:

@@ -72,13 +72,6 @@ def modulate(samples: Samples, sample_rate: Hertz, rng: Generator) -> Samples:
     return unit_power(samples * np.exp(level * np.float32(np.log(10) / 20)))
 
 
-def vary_noise(recording: Samples, length: int, sample_rate: Hertz, rng: Generator) -> Samples:
-    """A stretch of a recording, mostly at another speed and colour."""
-    factor = log_uniform(rng, 0.65, 1.5) if rng.random() < 0.7 else 1
-    stretch = change_speed(excerpt(recording, int(length * factor) + 2, rng), factor)
-    return unit_power(recolour(np.resize(stretch, length), sample_rate, rng, rng.uniform(0, 8)))
-
-
 def white(length: int, rng: Generator) -> Samples:
     return rng.standard_normal(length, np.float32)
 

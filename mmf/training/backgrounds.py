@@ -1,6 +1,6 @@
-"""Made-up noises beside the recorded ones: crowds of the training voices, and hisses, hums and alarms."""
+"""Made-up noises beside the recorded ones: crowds of the training voices, hisses, hums and alarms, and melodies."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from mmf.training.sounds import Sounds
 from mmf.units import Hertz, Samples, amplitude
 
 _SECONDS = 8
+_SCALE = (0, 2, 4, 5, 7, 9, 11, 12, 14, 16)  # in semitones
+_HARMONICS, _CYCLE = 30, 8192
 
 
 def crowds(speech: Sounds, count: int) -> Sounds:
@@ -40,6 +42,38 @@ def machines(sample_rate: Hertz, count: int) -> Sounds:
         return modulate(samples, sample_rate, rng) if rng.random() < 0.4 else samples
 
     return Sounds.of_noise(map(machine, _generators(count)), sample_rate)
+
+
+def melodies(sample_rate: Hertz, count: int) -> Sounds:
+    """Two to five synthetic instruments that play notes of one scale to one beat."""
+
+    def melody(rng: np.random.Generator) -> Samples:
+        samples, beat = np.zeros(_SECONDS // 2 * sample_rate, np.float32), log_uniform(rng, 0.1, 0.4) * sample_rate
+        for lowest in log_uniform(rng, 40, 80) * 2.0 ** rng.integers(5, size=rng.integers(2, 6)):
+            play, spacing = _instrument(sample_rate, rng), beat * rng.choice([1, 1, 2, 4])
+            for first in np.arange(0, len(samples) - 1, spacing).astype(int):
+                note = samples[first : first + int(spacing * rng.choice([0.7, 1, 1, 2, 3]))]
+                note += play(lowest * 2 ** (rng.choice(_SCALE) / 12), len(note)) * (rng.random() < 0.85)
+        return reverberate(samples, sample_rate, rng)
+
+    return Sounds.of_noise(map(melody, _generators(count)), sample_rate)
+
+
+def _instrument(sample_rate: Hertz, rng: np.random.Generator) -> Callable[[float, int], Samples]:
+    """Plays a pitch for so many samples: plucked or bowed, perhaps with vibrato. Some are drums."""
+    harmonics, drum = np.arange(1, _HARMONICS + 1), rng.random() < 0.15
+    timbre = harmonics ** rng.uniform(-2.5, -0.5) * amplitude(rng.normal(0, 6)) * rng.lognormal(0, 0.7, _HARMONICS)
+    attack, decay = log_uniform(rng, 0.002, 0.12), log_uniform(rng, 0.03, 0.2 if drum else 3)
+    vibrato, turns = rng.uniform(0, 0.02) * (rng.random() < 0.4), rng.uniform(25, 45)
+
+    def play(pitch: float, length: int) -> Samples:
+        time = np.arange(length) / sample_rate
+        cycle = np.fft.irfft(np.r_[0, timbre * (harmonics * pitch < sample_rate / 2)], _CYCLE) * _CYCLE
+        phase = (pitch * (time + vibrato / turns * np.sin(turns * time)) * _CYCLE).astype(int)
+        envelope = np.minimum(time / attack, 1) * np.exp(-time / decay) * np.minimum(time[::-1] / 0.02, 1)
+        return (white(length, rng) if drum else cycle[phase % _CYCLE]) * envelope
+
+    return play
 
 
 def _generators(count: int) -> Iterator[np.random.Generator]:

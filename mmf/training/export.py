@@ -1,14 +1,11 @@
-"""Turns a PyTorch module into a `OnnxModel` that runs without PyTorch."""
+"""Turns a PyTorch module into a `OnnxModel` that runs without PyTorch, and back."""
 
 import io
-import tempfile
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from types import SimpleNamespace
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from mmf.errors import require
+from mmf.errors import ModelError, require
 from mmf.runtime.onnx_model import OnnxModel
 from mmf.units import Floats
 
@@ -26,23 +23,25 @@ def export_network(module: Any, examples: Sequence[Any], free_axes: Mapping[int,
     return OnnxModel(stream.getvalue())
 
 
-def quantise(network: OnnxModel, examples: Iterable[Floats]) -> OnnxModel:
-    """Eight-bit convolutions, which run nearly twice as fast. `examples` of its one input set the scales."""
-    from onnxruntime import quantization
+def restore_weights(module: Any, export: Callable[[Any], OnnxModel], stored: OnnxModel) -> None:
+    """Give `module` the weights of a network that `export` made of one like it.
 
-    feeds = ({"input0": example} for example in examples)
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        source, prepared, quantised = (Path(folder, f"{name}.onnx") for name in ("source", "prepared", "quantised"))
-        source.write_bytes(network.onnx)
-        quantization.quant_pre_process(source, prepared, skip_optimization=True, skip_symbolic_shape=True)
-        quantization.quantize_static(
-            prepared,
-            quantised,
-            SimpleNamespace(get_next=lambda: next(feeds, None)),
-            quantization.QuantFormat.QOperator,
-            ["Conv", "Relu", "Add", "Reshape"],
-            per_channel=True,
-            reduce_range=True,  # AVX2 adds pairs of products in 16 bits, which whole bytes would overflow
-            activation_type=quantization.QuantType.QUInt8,
-        )
-        return OnnxModel(quantised.read_bytes())
+    The exporter renames, transposes and reorders weights. Exporting their own numbers shows where each one went.
+    """
+    torch = require("torch", "train")
+    weights = torch.nn.utils.parameters_to_vector(module.parameters()).detach()
+    torch.nn.utils.vector_to_parameters(torch.arange(len(weights), dtype=weights.dtype), module.parameters())
+    places, values = _weights_in_order_of_use(export(module)), _weights_in_order_of_use(stored)
+    if [each.shape for each in places] != [each.shape for each in values]:
+        raise ModelError("the network to start from has another shape than the one to train")
+    for place, value in zip(places, values, strict=True):
+        weights.numpy()[place.astype(int)] = value
+    torch.nn.utils.vector_to_parameters(weights, module.parameters())
+    module.train()
+
+
+def _weights_in_order_of_use(network: OnnxModel) -> list[Floats]:
+    onnx = require("onnx", "train")
+    graph = onnx.load_from_string(network.onnx).graph
+    stored = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    return [stored[name] for node in graph.node for name in node.input if name in stored]

@@ -28,13 +28,15 @@ def train_letter_to_sound(entries: Sequence[tuple[str, Phones]], steps: int, see
     torch.manual_seed(seed)
     network = _Network(len(sounds))
 
-    def loss(rng: np.random.Generator) -> Tensor:
+    def draw(rng: np.random.Generator) -> tuple[Integers, Integers]:
         batch = rng.choice(len(targets), min(_BATCH, len(targets)), replace=False)
-        with torch.autocast("cpu", torch.bfloat16):
-            scores = network(torch.from_numpy(inputs[batch]))
-            return nn.functional.cross_entropy(scores, torch.from_numpy(targets[batch]))
+        return inputs[batch], targets[batch]
 
-    fit(network, loss, Plan(steps, _RATE, _WEIGHT_DECAY, cool_down=0.9, seed=seed))
+    @torch.autocast("cpu", torch.bfloat16)
+    def loss(contexts: Tensor, said: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(network(contexts), said)
+
+    fit(network, draw, loss, Plan(steps, _RATE, _WEIGHT_DECAY, cool_down=0.9, seed=seed))
     tensors = {"letter_vectors": network.letters.weight, "sound_vectors": network.sounds.weight}
     for index, layer in enumerate([*network.hidden, network.output]):
         tensors |= {f"weights{index}": layer.weight, f"biases{index}": layer.bias}

@@ -2,16 +2,20 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import joblib
 import numpy as np
 import torch
+from torch.utils.data import DataLoader, Dataset
 
 from mmf.files.storage import atomic_file
 from mmf.runtime.progress import track
 from mmf.training.muon import Muon
+
+Draw = Callable[[np.random.Generator], Sequence[np.ndarray]]
 
 _CHECKPOINT_SECONDS = 120
 
@@ -34,36 +38,48 @@ class Plan:
         return self.rate * min(done / self.warm_up, 1, (1 - done) / self.cool_down)
 
 
+@dataclass(frozen=True)
+class _Batches(Dataset):
+    draw: Draw
+    seed: int
+
+    def __getitem__(self, step: int) -> Sequence[np.ndarray]:
+        return self.draw(np.random.default_rng([self.seed, step]))
+
+
 def fit(
     network: torch.nn.Module,
-    loss: Callable[[np.random.Generator], torch.Tensor],
+    draw: Draw,
+    loss: Callable[..., torch.Tensor],
     plan: Plan,
     checkpoint: Path | None = None,
     until: int | None = None,
 ) -> list[float]:
-    """`loss` draws a batch from the generator that it is given, which depends on the step alone.
+    """`draw` makes a batch from a generator that depends on the step alone, and `loss` takes its arrays as tensors.
 
-    Parameters whose names begin with "output" step by AdamW whatever their shape. A run may pause at step `until`.
-    Return the loss of each step that this call took.
+    For a network on a GPU, the other cores draw ahead. Parameters with "output" in their names step by AdamW whatever
+    their shape. A run may pause at step `until`. Return the loss of each step that this call took.
     """
     trained = {name: each for name, each in network.named_parameters() if each.requires_grad}
-    matrices = {name: each for name, each in trained.items() if each.ndim > 1 and not name.startswith("output")}
+    matrices = {name: each for name, each in trained.items() if each.ndim > 1 and "output" not in name}
     hidden = matrices if plan.muon else {}
     others = [each for name, each in trained.items() if name not in hidden]
     optimisers: list[torch.optim.Optimizer] = [Muon(hidden.values(), plan.rate, plan.weight_decay)] if hidden else []
     optimisers.append(torch.optim.AdamW(others, plan.rate, fused=True))
     parts, first, saved_at, losses, logged = [network, *optimisers], 0, time.monotonic(), [], 0
     if checkpoint and checkpoint.exists():
-        first, states = torch.load(checkpoint, weights_only=True)
+        first, states = torch.load(checkpoint, "cpu", weights_only=True)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
         logging.getLogger(__name__).info("%s: resuming at step %d of %d", checkpoint, first, plan.steps)
+    device, steps = next(network.parameters()).device, range(first, last := until or plan.steps)
+    ahead = {} if device.type == "cpu" else {"num_workers": joblib.cpu_count() - 1, "pin_memory": True}
+    batches = DataLoader(_Batches(draw, plan.seed), None, sampler=steps, **ahead)
     torch.set_flush_denormal(True)
-    for step in track(range(first, last := until or plan.steps), "Training the network"):
-        rng = np.random.default_rng([plan.seed, step])
-        torch.manual_seed(int(rng.integers(2**31)))
+    for step, batch in zip(track(steps, "Training the network"), batches, strict=True):
+        torch.manual_seed(plan.seed + step)
         network.zero_grad()
-        (value := loss(rng)).backward()
+        (value := loss(*(each.to(device, non_blocking=True) for each in batch))).backward()
         losses.append(value.item())
         if torch.nn.utils.clip_grad_norm_(trained.values(), plan.largest_gradient, foreach=True).isfinite():
             for optimiser in optimisers:

@@ -11,7 +11,7 @@ from mmf.training.sounds import Sounds
 from mmf.units import Hertz, Samples
 
 SAMPLE_RATE: Hertz = 16_000
-_MOST_SYNTHETIC = 400  # of each kind; a tiny corpus gets no more of them than it has utterances
+_MOST_SYNTHETIC = 1000  # of each kind; a tiny corpus gets no more of them than it has utterances
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Material:
     music: Sounds
     crowds: Sounds
     machines: Sounds
+    melodies: Sounds
 
     @classmethod
     def collect(
@@ -32,15 +33,16 @@ class Material:
         count = min(len(voices), _MOST_SYNTHETIC)
         places, sounds, tunes = (Sounds.of_noise(each, SAMPLE_RATE) for each in (scenes, events, music))
         crowds, machines = backgrounds.crowds(voices, count), backgrounds.machines(SAMPLE_RATE, count)
-        return cls(voices, places, sounds, tunes, crowds, machines)
+        return cls(voices, places, sounds, tunes, crowds, machines, backgrounds.melodies(SAMPLE_RATE, count))
 
     def simulator(self, settings: SceneSettings) -> Simulator:
         noises = [
-            NoiseSource(self.scenes, 0.32),
-            NoiseSource(self.events, 0.33, varied=0.3),
-            NoiseSource(self.music, 0.06, varied=0.9),  # there are few tracks
-            NoiseSource(self.crowds, 0.18, varied=0),
-            NoiseSource(self.machines, 0.11, varied=0),
+            NoiseSource(self.scenes, 0.27, varied=0.7),
+            NoiseSource(self.events, 0.35),
+            NoiseSource(self.music, 0.05, varied=0.9),  # there are few tracks
+            NoiseSource(self.crowds, 0.19, varied=0.3),
+            NoiseSource(self.machines, 0.08, varied=0),
+            NoiseSource(self.melodies, 0.06, varied=0.3),
         ]
         return Simulator(noises, self.events, settings)
 

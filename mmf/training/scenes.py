@@ -17,7 +17,8 @@ from mmf.training.sounds import Sounds
 from mmf.units import Decibels, Floats, Hertz, Samples, amplitude
 
 _POINTS = 512  # of a frequency response
-_ROOMS, _RESPONSES = 300, 500
+_ROOMS, _RESPONSES = 300, 2000
+_BACKWARDS = 0.2  # of the noises
 
 
 class NoiseSource(NamedTuple):
@@ -84,7 +85,8 @@ class Simulator:
             sounds, _, varied = self._noises[rng.choice(len(self._noises), p=self._shares)]
             speed = log_uniform(rng, 0.7, 1.4) if rng.random() < varied else 1
             stretch = sounds.excerpt(int(rng.integers(len(sounds))), int(length * speed) + 2, rng)
-            noise += change_speed(stretch, speed)[:length] * np.float32(amplitude(rng.uniform(-15, 0) * layer))
+            stretch = change_speed(stretch, speed)[:length] * np.float32(amplitude(rng.uniform(-15, 0) * layer))
+            noise += stretch[::-1] if rng.random() < _BACKWARDS else stretch
         return noise
 
     def _line(self, rng: Generator) -> Floats:

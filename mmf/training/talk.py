@@ -30,6 +30,8 @@ class Talkers:
                 self._spans.append((index, spoken[0] * frame, (spoken[-1] + 1) * frame))
         if not self._spans:
             raise DataError(f"no training utterance has pauses {-_QUIET:g} dB below its speech")
+        # Drawn equally, lone words would outweigh sentences; drawn by length, a few readers would outweigh the rest.
+        self._turns = np.cumsum([(end - first) ** 0.5 for _, first, end in self._spans])
 
     def __call__(self, length: int, rng: Generator) -> Samples:
         """The talk fills the clip as a trimmed recording does, or is padded a little, or is mostly absent."""
@@ -50,7 +52,7 @@ class Talkers:
         """Speed moves pitch and formants: a woman or child played fast stands for the highest voices."""
         speed = log_uniform(rng, 1.15, 1.6) if rng.random() < _HIGH_SHARE else log_uniform(rng, 0.85, 1.18)
         needed, longest_pause = int(length * speed) + 2, rng.uniform(0, 0.4) * self._rate
-        turn, parts = int(rng.integers(len(self._spans))), list[Samples]()
+        turn, parts = int(self._turns.searchsorted(rng.uniform(0, self._turns[-1]))), list[Samples]()
         while sum(map(len, parts)) < needed:  # neighbours in the store mostly share a speaker
             utterance = self._speech.part(*self._spans[(turn + len(parts) // 2) % len(self._spans)])
             parts += [utterance, np.zeros(int(rng.random() * longest_pause), np.float32)]

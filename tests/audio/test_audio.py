@@ -205,3 +205,11 @@ def test_a_long_mixture_needs_little_more_memory_than_itself(tmp_path):
 def test_the_active_level_does_not_depend_on_the_parts():
     samples = np.tile(np.pad(tone(seconds=0.4), 3000), 5)[:-3100]
     assert active_level_of_parts(np.array_split(samples, 23), 8000) == pytest.approx(p56(samples, 8000), abs=0.01)
+
+
+def test_a_noise_file_mixes_as_its_samples_do_and_is_read_again_once_changed(tmp_path):
+    speech, path = np.pad(tone(1000, size=0.05), 4000), tmp_path / "noise.wav"
+    for seed in range(2):
+        noise = 0.1 * np.random.default_rng(seed).standard_normal(50_000 + seed, np.float32)
+        soundfile.write(path, noise, 8000, "FLOAT")
+        np.testing.assert_allclose(mmf.mix(speech, path, 5, 8000), mmf.mix(speech, noise, 5, 8000), atol=1e-5)

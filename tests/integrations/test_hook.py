@@ -207,3 +207,40 @@ def test_the_command_refuses_options_that_it_would_ignore(tmp_path):
     with pytest.raises(MmfError, match="chooses its own settings"):
         invoke(SAMPLES / "quiet.wav", "--out", tmp_path / "out", "--floor", -12)
     assert not (tmp_path / "out").exists()
+
+
+def bursts(samples):
+    """A recognizer whose words are the loud stretches of 8 kHz audio, in the forms of both Whisper libraries."""
+    loud = np.flatnonzero(abs(samples) > abs(QUIET).max() / 2) / RATE
+    spans = [(part[0], part[-1]) for part in np.split(loud, np.flatnonzero(np.diff(loud) > 1) + 1) if len(part)]
+    segments = [{"start": start, "end": end, "words": [{"start": start, "end": end}]} for start, end in spans]
+    return {"text": "heard", "length": len(samples), "chunks": [{"timestamp": each} for each in spans]} | {
+        "segments": segments
+    }
+
+
+class BurstPipeline:
+    feature_extractor = SimpleNamespace(sampling_rate=RATE)
+
+    def __call__(self, clips):
+        return map(bursts, clips)
+
+
+@pytest.mark.parametrize("recognizer", [bursts, BurstPipeline()])
+@pytest.mark.parametrize("container", [list, iter])
+def test_long_pauses_are_kept_from_the_recognizer_and_its_times_stay_true(recognizer, container):
+    pause = np.resize(HISS, 9 * RATE) / 30
+    audio = np.concatenate([pause, QUIET, pause, QUIET, pause])
+    heard, nothing = Hook(recognizer, RATE, speech_only=True)(container([audio, HISS]))
+    whole = bursts(audio)
+    assert heard["length"] < 2 * len(QUIET) + 4 * RATE and len(whole["chunks"]) >= 2
+    for found, said, segment in zip(heard["chunks"], whole["chunks"], heard["segments"], strict=True):
+        assert found["timestamp"] == pytest.approx(said["timestamp"], abs=0.001)
+        (word,) = segment["words"]
+        assert (segment["start"], segment["end"]) == (word["start"], word["end"]) == found["timestamp"]
+    assert (nothing["text"], nothing["chunks"], nothing["segments"]) == ("", [], [])
+
+
+@pytest.mark.parametrize("audio", [HISS, 0 * HISS, NOISY[:1], NOISY[:700]], ids=["noise", "silence", "sample", "scrap"])
+def test_no_text_is_invented_for_a_clip_without_speech(audio):
+    assert Hook(lambda _: "Thank you.", RATE, speech_only=True)(audio) == ""

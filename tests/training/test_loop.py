@@ -14,15 +14,17 @@ def learn_a_sum(_out, checkpoint, muon):
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Linear(3, 8), torch.nn.Linear(8, 1))
 
-    def loss(rng):
-        inputs = torch.from_numpy(rng.standard_normal((16, 3), "f4"))
+    def draw(rng):
+        return [rng.standard_normal((16, 3), "f4")]
+
+    def loss(inputs):
         return (network(inputs)[:, 0] - inputs.sum(1)).square().mean()
 
     plan = Plan(60, 0.05, muon=muon)
     if KILLS:
-        fit(network, loss, plan, checkpoint, until=KILLS.pop())
+        fit(network, draw, loss, plan, checkpoint, until=KILLS.pop())
         raise KeyboardInterrupt
-    return fit(network, loss, plan, checkpoint)
+    return fit(network, draw, loss, plan, checkpoint)
 
 
 @pytest.mark.parametrize("muon", [True, False])

@@ -17,11 +17,12 @@ from mmf.lexicon.words import split_words
 from mmf.runtime.onnx_model import OnnxModel
 from mmf.runtime.progress import track
 from mmf.training.calibration import blank_weights
+from mmf.training.device import DEVICE
 from mmf.training.loop import Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.phones.alignment import TimedWord, Timing, align_phones
 from mmf.training.phones.export import export_phone_network
-from mmf.training.phones.fitting import Lesson, PhoneLoss, count_phones, draw_lesson
+from mmf.training.phones.fitting import Lesson, PhoneLoss, count_phones, draw_batch, draw_lesson
 from mmf.training.phones.model import PhoneNetwork
 from mmf.training.phones.realignment import realign
 from mmf.training.phones.scripts import ScriptWriter
@@ -34,6 +35,7 @@ _SCRIPT_SHARES = {
     "digits/an4": 0.095, "digits/fsdd": 0.035, "digits/speechocean": 0.025, "digits/common-voice": 0.025,
     "digits/librispeech": 0.01, "digits/speech-commands": 0.002,
 }  # fmt: skip
+_BATCH_SECONDS = 384
 _RANGE_EXAMPLES, _RANGE_STEPS = 200, 100
 
 
@@ -71,12 +73,13 @@ def train(
         shutil.copy(begun / "checkpoint.pt", checkpoint)
     phones, draw = np.load(shutil.copy(aligned / "phones.npz", out)), lessons(material, aligned)
     torch.manual_seed(plan.seed)
-    network = PhoneNetwork(int(phones["half_states"].max()) + 2)
-    fit(network, PhoneLoss(network, draw, **phones), plan, checkpoint, until)
+    network = PhoneNetwork(int(phones["half_states"].max()) + 2).to(DEVICE)
+    batches = partial(draw_batch, draw, phones["half_states"], _BATCH_SECONDS)
+    fit(network, batches, PhoneLoss(network, **phones), plan, checkpoint, until)
     shutil.copy(checkpoint, out / "checkpoint.pt")
     rng = np.random.default_rng(0)
     examples = [draw(_RANGE_STEPS, rng).views for _ in range(_RANGE_EXAMPLES)]
-    (out / "network.onnx").write_bytes(export_phone_network(network, examples).onnx)
+    (out / "network.onnx").write_bytes(export_phone_network(network.cpu(), examples).onnx)
 
 
 def lessons(material: Path, aligned: Path) -> Callable[[int, np.random.Generator], Lesson]:

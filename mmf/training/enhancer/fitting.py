@@ -1,5 +1,6 @@
 """Fits the enhancer's network to simulated scenes."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,13 @@ from mmf.audio import channel_gain
 from mmf.enhancement.bands import BANDS, BINS, FEATURES, BandFeatures, to_bands
 from mmf.enhancement.framing import FRAME_SECONDS, sine_framing
 from mmf.enhancement.learned import HISTORY, LOOKAHEAD, EnhancerModel
+from mmf.training.device import DEVICE
 from mmf.training.enhancer.loss import enhancement_loss
-from mmf.training.enhancer.model import STATE_SIZE, EnhancerNetwork
+from mmf.training.enhancer.model import EnhancerNetwork
 from mmf.training.export import export_network
-from mmf.training.loop import Plan, fit
+from mmf.training.loop import Draw, Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
-from mmf.training.scenes import Scene, SceneSettings
+from mmf.training.scenes import Scene, SceneSettings, Simulator
 from mmf.training.talk import Talkers
 from mmf.units import Floats, Seconds
 
@@ -32,21 +34,31 @@ def train_enhancer(
 ) -> tuple[EnhancerModel, list[float]]:
     """The model, and the losses that `fit` returns."""
     torch.manual_seed(plan.seed)
-    network = EnhancerNetwork().to(memory_format=torch.channels_last)
-    talkers, simulator = Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES)
+    network = EnhancerNetwork().to(DEVICE, memory_format=torch.channels_last)
+    losses = fit(network, batches(material, batch_seconds), partial(batch_loss, network), plan, checkpoint)
+    return export_enhancer(network.cpu()), losses
 
-    def loss(rng: Generator) -> torch.Tensor:
-        length = (rng.choice(_SCENE_FRAMES) + 1) * _FRAMING.hop
-        clips = max(round(batch_seconds * SAMPLE_RATE / length), 1)
-        lessons = [_lesson(simulator(talkers(length, rng), rng)) for _ in range(clips)]
-        features, *powers = (torch.from_numpy(np.stack(each)) for each in zip(*lessons, strict=True))
-        features = torch.nn.functional.pad(features, (0, 0, 0, 0, HISTORY, 0))
-        log_snr, _ = network(features, torch.zeros(2, clips, STATE_SIZE))
-        return enhancement_loss(log_snr, *(each[:, :-LOOKAHEAD] for each in powers))
 
-    losses = fit(network, loss, plan, checkpoint)
-    examples = torch.zeros(1, 2 * (HISTORY + LOOKAHEAD), BANDS, FEATURES), torch.zeros(2, 1, STATE_SIZE)
-    return EnhancerModel(export_network(network, examples, {0: [1]}), STATE_SIZE), losses
+def batches(material: Material, seconds: Seconds) -> Draw:
+    return partial(_batch, Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES), seconds)
+
+
+def batch_loss(network: EnhancerNetwork, features: torch.Tensor, *powers: torch.Tensor) -> torch.Tensor:
+    features = torch.nn.functional.pad(features, (0, 0, 0, 0, HISTORY, 0))
+    log_snr, _ = network(features, features.new_zeros(2, len(features), network.state_size))
+    return enhancement_loss(log_snr, *(each[:, :-LOOKAHEAD] for each in powers))
+
+
+def export_enhancer(network: EnhancerNetwork) -> EnhancerModel:
+    examples = torch.zeros(1, 2 * (HISTORY + LOOKAHEAD), BANDS, FEATURES), torch.zeros(2, 1, network.state_size)
+    return EnhancerModel(export_network(network, examples, {0: [1]}), network.state_size)
+
+
+def _batch(talkers: Talkers, simulator: Simulator, seconds: Seconds, rng: Generator) -> list[Floats]:
+    length = (rng.choice(_SCENE_FRAMES) + 1) * _FRAMING.hop
+    clips = max(round(seconds * SAMPLE_RATE / length), 1)
+    lessons = [_lesson(simulator(talkers(length, rng), rng)) for _ in range(clips)]
+    return [np.stack(each) for each in zip(*lessons, strict=True)]
 
 
 def _lesson(scene: Scene) -> tuple[Floats, ...]:

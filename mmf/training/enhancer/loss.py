@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from mmf.enhancement.bands import BINS, CENTRES, to_bands
 from mmf.enhancement.framing import FRAME_SECONDS
+from mmf.training.device import beside
 
 _COMPRESSION = 0.5
 _PHASE_SHARE = 0.3
@@ -32,16 +33,17 @@ _THIRD_OCTAVES = _pooling(3 * np.log2(_HERTZ / 150), 15)
 def enhancement_loss(log_snr: Tensor, noisy: Tensor, speech: Tensor, cross: Tensor) -> Tensor:
     """All are (clips, frames, BANDS), with speech near 1. `cross` is the real part of speech × conjugate noisy."""
     enhanced = torch.sigmoid(log_snr).square() * noisy
+    widths, barks, thirds = (beside(each, noisy) for each in (_WIDTHS, _HALF_BARKS, _THIRD_OCTAVES))
     return (
-        _spectral_error(enhanced, speech, cross * torch.rsqrt(noisy * speech + 1e-20))
-        + _LOUDNESS_WEIGHT * _loudness_error(enhanced @ _HALF_BARKS, speech @ _HALF_BARKS)
-        + _ENVELOPE_WEIGHT * _envelope_error(enhanced @ _THIRD_OCTAVES, speech @ _THIRD_OCTAVES)
+        _spectral_error(enhanced / widths, speech / widths, cross * torch.rsqrt(noisy * speech + 1e-20))
+        + _LOUDNESS_WEIGHT * _loudness_error(*(each @ (barks / (widths @ barks)) for each in (enhanced, speech)))
+        + _ENVELOPE_WEIGHT * _envelope_error(enhanced @ thirds, speech @ thirds)
     )
 
 
 def _spectral_error(enhanced: Tensor, speech: Tensor, coherence: Tensor) -> Tensor:
     """The squared error of compressed magnitudes. Bands whose phase is mostly the noise's aim lower."""
-    estimate, target = (_power(each / _WIDTHS + _INAUDIBLE, _COMPRESSION / 2) for each in (enhanced, speech))
+    estimate, target = (_power(each + _INAUDIBLE, _COMPRESSION / 2) for each in (enhanced, speech))
     error = (estimate - target).square() + 2 * _PHASE_SHARE * (1 - coherence) * estimate * target * (
         speech > _INAUDIBLE
     )
@@ -50,7 +52,6 @@ def _spectral_error(enhanced: Tensor, speech: Tensor, coherence: Tensor) -> Tens
 
 def _loudness_error(enhanced: Tensor, speech: Tensor) -> Tensor:
     """Loudness differences in critical bands, as PESQ weighs them: added sound and the worst moments count most."""
-    enhanced, speech = (each / (_WIDTHS @ _HALF_BARKS) for each in (enhanced, speech))
     estimate, target = (_power(each + _INAUDIBLE, 0.23) for each in (enhanced, speech))
     audible = functional.relu((estimate - target).abs() - 0.2 * torch.minimum(estimate, target).detach())
     added = (((enhanced + _FAINT) / (speech + _FAINT)).clamp(2, 10) - 2) * 1.5

@@ -23,14 +23,15 @@ def fit_word_layer(hidden: np.ndarray, classes: Integers, states: int, steps: in
         (torch.rand(2 * _BATCH, width) > _DROPPED) / (1 - _DROPPED),
     )
 
-    def loss(rng: np.random.Generator) -> torch.Tensor:
-        rows, drawn = rng.integers(len(hidden), size=_BATCH), slice(start := rng.integers(_BATCH), start + _BATCH)
-        inputs = torch.from_numpy((layer_inputs(hidden[rows]) - mean) / spread) + noise[drawn]
-        return torch.nn.functional.cross_entropy(
-            last(first(inputs).relu() * kept[drawn]), torch.from_numpy(classes[rows])
-        )
+    def draw(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        rows = rng.integers(len(hidden), size=_BATCH)
+        return (layer_inputs(hidden[rows]) - mean) / spread, classes[rows], rng.integers(_BATCH, size=1)
 
-    fit(layers, loss, Plan(steps, 6e-3, weight_decay=0.2, cool_down=0.9, seed=seed))
+    def loss(inputs: torch.Tensor, targets: torch.Tensor, start: torch.Tensor) -> torch.Tensor:
+        drawn = slice(int(start), int(start) + _BATCH)
+        return torch.nn.functional.cross_entropy(last(first(inputs + noise[drawn]).relu() * kept[drawn]), targets)
+
+    fit(layers, draw, loss, Plan(steps, 6e-3, weight_decay=0.2, cool_down=0.9, seed=seed))
     inner, outer = (torch.cat((each.weight.T, each.bias[None])).detach().numpy() for each in (first, last))
     inner[:-1] /= spread[:, None]
     inner[-1] -= mean @ inner[:-1]

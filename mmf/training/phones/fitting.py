@@ -8,17 +8,18 @@ import torch
 from numpy.random import Generator
 
 from mmf.database.speech_network import LOOK_AHEAD
-from mmf.features.views import BANDS, FRAMES_A_STEP, WIDE_RATE, Viewer, band_meter
+from mmf.features.views import BANDS, FRAMES_A_STEP, STEP, WIDE_RATE, Viewer, band_meter
 from mmf.hmm.phones import CONTEXTS, EDGE, SILENCE
 from mmf.training.augmentation import change_speed, log_uniform
-from mmf.training.muon import FAST_FLOAT
-from mmf.training.phones.mmi import loop_posteriors, phone_loop, transcript_posteriors
+from mmf.training.device import fast_float
+from mmf.training.phones.mmi import loop_posteriors, phone_loop, transcript_chain, transcript_posteriors
 from mmf.training.phones.scripts import Script, ScriptWriter
 from mmf.training.scenes import Simulator
-from mmf.units import Floats, Integers
+from mmf.units import Floats, Integers, Seconds
 
-_BATCH_STEPS, _SCENE_STEPS = 3200, (50, 100, 100, 100, 200)
+_SCENE_STEPS = (50, 100, 100, 100, 200)
 _EMPTY_SHARE, _CHILD_SHARE, _CUT_OFF_SHARE, _LATE_SHARE = 0.06, 0.14, 0.4, 0.08
+_WARPED_SHARE, _WARP = 0.5, 0.5  # and by how many bands
 _COMMON_HALF = 2e-4  # of all halves: the rarer contexts of a phone's half share one state
 _CROSS_ENTROPY, _FORESIGHT, _SIZE = 0.25, 0.1, 1e-4  # weights in the loss
 _HOP = WIDE_RATE // 100
@@ -60,6 +61,8 @@ def draw_lesson(writer: ScriptWriter, simulator: Simulator, steps: int, rng: Gen
     speech, voiced = np.zeros(frames * hop + 3 * _HOP, np.float32), change_speed(script.samples, speed)
     speech[: len(voiced)] = voiced[: len(speech)]
     bands, spans = band_meter(WIDE_RATE, hop)(simulator(speech, rng).mixture)[:frames], script.spans * stretch
+    if rng.random() < _WARPED_SHARE:
+        bands = bands @ _warp(rng)
     first, last = (int(spans[0, 0]), int(spans[-1, 1])) if len(spans) else (frames // 2, frames // 2)
     if rng.random() < _CUT_OFF_SHARE:  # the recording ends, often right at its last word
         bands[last + int(rng.exponential(15)) * (rng.random() < 0.6) :] = 0
@@ -68,26 +71,27 @@ def draw_lesson(writer: ScriptWriter, simulator: Simulator, steps: int, rng: Gen
     return Lesson(_masked(Viewer()(bands), rng), script.halves, spans / FRAMES_A_STEP)
 
 
+def draw_batch(
+    lessons: Callable[[int, Generator], Lesson], half_states: Integers, seconds: Seconds, rng: Generator
+) -> tuple[Floats, Integers]:
+    """Views, and the chains of their transcripts."""
+    steps = int(rng.choice(_SCENE_STEPS))
+    drawn = [lessons(steps, rng) for _ in range(max(round(seconds / STEP / steps), 1))]
+    chains = [transcript_chain(half_states.ravel()[each.halves], each.spans, steps - LOOK_AHEAD) for each in drawn]
+    return np.stack([each.views for each in drawn]), np.stack(chains)
+
+
 class PhoneLoss:
     """The network's last output foresees speech within its look-ahead, so that a stream need not wait for that."""
 
-    def __init__(
-        self,
-        network: torch.nn.Module,
-        draw: Callable[[int, Generator], Lesson],
-        half_states: Integers,
-        bigram: Floats,
-    ) -> None:
-        self._network, self._draw = network, draw
-        self._states, self._loop = half_states.ravel(), phone_loop(half_states, bigram)
+    def __init__(self, network: torch.nn.Module, half_states: Integers, bigram: Floats) -> None:
+        self._network, self._loop = network, phone_loop(half_states, bigram, next(network.parameters()).device)
 
-    def __call__(self, rng: Generator) -> torch.Tensor:
-        steps = int(rng.choice(_SCENE_STEPS))
-        lessons = [self._draw(steps, rng) for _ in range(_BATCH_STEPS // steps)]
-        with torch.autocast("cpu", torch.bfloat16, torch.bfloat16 == FAST_FLOAT):
-            outputs = self._network(torch.from_numpy(np.stack([lesson.views for lesson in lessons])))
+    def __call__(self, views: torch.Tensor, chains: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(views.device.type, torch.bfloat16, fast_float(views) == torch.bfloat16):
+            outputs = self._network(views)
         scores, foresight = outputs[:, LOOK_AHEAD:, :-1].float(), outputs[:, LOOK_AHEAD:, -1].float()
-        said, possible, log_ratio = self._posteriors(lessons, scores.detach())
+        said, possible, log_ratio = self._posteriors(chains, scores.detach())
         logits = scores * self._network.output_scale + self._network.output_prior
         mmi = (scores * (possible - said)).sum()
         speaking = torch.nn.functional.pad(1 - said[:, None, 1:, SILENCE], (0, LOOK_AHEAD))
@@ -100,17 +104,22 @@ class PhoneLoss:
         )  # fmt: skip
         return total / foresight.numel()
 
-    def _posteriors(self, lessons: list[Lesson], scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, float]:
+    def _posteriors(self, chains: torch.Tensor, scores: torch.Tensor) -> tuple[torch.Tensor, ...]:
         likelihoods = (scores - scores.amax(2, keepdim=True)).clamp_(min=-25).exp_()
-        possible, totals = loop_posteriors(self._loop, likelihoods.permute(1, 2, 0).contiguous().numpy())
-        possible, said, log_ratio = torch.from_numpy(possible).permute(2, 0, 1), torch.zeros_like(likelihoods), 0.0
-        for row, (_, halves, spans) in enumerate(lessons):
-            total = transcript_posteriors(self._states[halves], spans, likelihoods[row].numpy(), said[row].numpy())
-            if np.isfinite(total) and np.isfinite(totals[row]):
-                log_ratio += total - totals[row]
-            else:  # spoken faster than a phone a step
-                said[row], possible[row] = 0, 0
-        return said, possible, log_ratio
+        (said, own), (possible, every) = (
+            transcript_posteriors(chains, likelihoods),
+            loop_posteriors(self._loop, likelihoods),
+        )
+        fits = (own - every).isfinite()  # unless it is spoken faster than a phone a step
+        said, possible = (each.where(fits[:, None, None], 0) for each in (said, possible))
+        return said, possible, (own - every).where(fits, 0).sum().float()
+
+
+def _warp(rng: Generator) -> Floats:
+    """(bands, bands) weights that move each formant a little on its own, as another mouth would."""
+    bands = np.arange(BANDS)
+    sources = bands + np.interp(bands, np.linspace(0, BANDS - 1, 6), np.r_[0, rng.normal(0, _WARP, 4), 0])
+    return np.maximum(1 - np.abs(bands[:, None] - sources), 0).astype(np.float32)
 
 
 def _masked(views: Floats, rng: Generator) -> Floats:

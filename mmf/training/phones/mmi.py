@@ -7,147 +7,103 @@ outputs are log-likelihoods that need no priors and no transitions.
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from mmf.hmm.any_phones import PAUSE_CHANCE
 from mmf.hmm.phones import CONTEXTS, EDGE, KINDS, SILENCE
-from mmf.runtime.compiled import compiled
+from mmf.training.device import recorded
 from mmf.units import Floats, Integers
 
 _TOLERANCE = 1.6  # in steps, by which a half may stray from where the Gaussians put it
 _SHORT_PHONE, _SHORT_PAUSE = 2.2, 4  # in steps: these need no second half, and no silence
+_SPARE_NODES = 14  # beyond one a step
 
 
 class PhoneLoop(NamedTuple):
-    """Emitting nodes come first, then junctions. The last two are a word's end, where it starts, and its start."""
-
-    states: Integers
-    sources: Integers
-    targets: Integers  # sorted
-    probabilities: Floats
+    states: Tensor
+    moves: Tensor  # (1, nodes, nodes)
+    ends: Tensor  # (2, 1, nodes): the chances of being first, and of being last
 
 
-def phone_loop(half_states: Integers, bigram: Floats) -> PhoneLoop:
+def phone_loop(half_states: Integers, bigram: Floats, device: torch.device) -> PhoneLoop:
     """`half_states` is (phones, 2, contexts). `bigram[p, q]` is the chance of q after p, and either may be `EDGE`."""
-    nodes = np.arange(half_states.size).reshape(half_states.shape)
-    pause = half_states.size
-    middles = pause + 1 + np.arange(EDGE)
-    exits = middles[-1] + 1 + np.arange(EDGE * CONTEXTS).reshape(EDGE, CONTEXTS)
-    word_end, word_start = exits[-1, -1] + 1, exits[-1, -1] + 2
-    arcs = [(node, node, 1.0) for node in range(pause + 1)]
-    arcs += [(word_end, pause, PAUSE_CHANCE), (pause, word_start, 1), (word_end, word_start, 1 - PAUSE_CHANCE)]
-    for phone in range(EDGE):
-        for kind in range(CONTEXTS):
-            second, leaving, middle = nodes[phone, 1, kind], exits[phone, kind], middles[phone]
-            arcs += [
-                (nodes[phone, 0, kind], middle, 1),
-                (middle, second, 1),
-                (second, leaving, 1),
-                (middle, leaving, 1),
-            ]
-        arcs += [
-            (exits[phone, KINDS[other]], nodes[other, 0, KINDS[phone]], bigram[phone, other]) for other in range(EDGE)
-        ]
-        arcs += [
-            (exits[phone, -1], word_end, bigram[phone, EDGE]),
-            (word_start, nodes[phone, 0, -1], bigram[EDGE, phone]),
-        ]
-    sources, targets, probabilities = zip(*sorted(arcs, key=lambda arc: arc[1]), strict=True)
-    states = np.append(half_states.ravel(), SILENCE)
-    return PhoneLoop(
-        states, np.array(sources, np.uint32), np.array(targets, np.uint32), np.array(probabilities, np.float32)
-    )
+    phones, halves, kinds = np.indices(half_states.shape).reshape(3, -1)
+    # A second half leads where its context says. A first half leads to a second, or wherever one of them would.
+    towards = (halves == 0)[:, None] | (kinds[:, None] == KINDS[np.append(phones, EDGE)])
+    chances = bigram[phones][:, np.append(phones, EDGE)] * towards
+    inside = chances[:, :-1] * ((halves == 0) & (KINDS[phones][:, None] == kinds))
+    inside += (phones[:, None] == phones) & (halves[:, None] < halves)
+    ending, starting = chances[:, -1], bigram[EDGE, phones] * ((halves == 0) & (kinds == CONTEXTS - 1))
+    after_word = np.append((1 - PAUSE_CHANCE) * starting, PAUSE_CHANCE)
+    moves = np.eye(len(after_word)) + np.pad(inside, (0, 1)) + np.outer(np.append(ending, 0), after_word)
+    moves[-1, :-1] += starting
+    ends = np.stack((after_word, np.append((1 - PAUSE_CHANCE) * ending, 1)))
+    weights = (torch.tensor(each, dtype=torch.float32, device=device) for each in (moves[None], ends[:, None]))
+    return PhoneLoop(torch.tensor(np.append(half_states, SILENCE), device=device), *weights)
 
 
-@compiled(fastmath=True)
-def loop_posteriors(loop: PhoneLoop, likelihoods: Floats) -> tuple[Floats, Floats]:
-    """`likelihoods` is (steps, states, scenes). Returns the posteriors in that shape, and each scene's log total."""
-    states, sources, targets, probabilities = loop
-    steps, _, scenes = likelihoods.shape
-    count, nodes, split = len(states), targets[-1] + 1, np.searchsorted(targets, len(states))
-    forward, scales = np.zeros((steps + 1, nodes, scenes), np.float32), np.zeros((steps, scenes), np.float32)
-    forward[0, -2] = 1
-    for step in range(steps + 1):
-        row = forward[step]
-        if step:
-            _pass_on(forward[step - 1], row, sources[:split], targets[:split], probabilities[:split])
-            heard, scale = likelihoods[step - 1], scales[step - 1]
-            for node in range(count):
-                for scene in range(scenes):
-                    row[node, scene] *= heard[states[node], scene]
-                    scale[scene] += row[node, scene]
-            for scene in range(scenes):
-                scale[scene] = 1 / scale[scene]
-            for node in range(count):
-                for scene in range(scenes):
-                    row[node, scene] *= scale[scene]
-        _pass_on(row, row, sources[split:], targets[split:], probabilities[split:])
-    posteriors, backward = np.zeros_like(likelihoods), np.zeros((nodes, scenes), np.float32)
-    backward[-1] = 1 / forward[-1, -1]
-    for step in range(steps, 0, -1):
-        _pass_on(backward, backward, targets[split:][::-1], sources[split:][::-1], probabilities[split:][::-1])
-        row, heard, scale, out = forward[step], likelihoods[step - 1], scales[step - 1], posteriors[step - 1]
-        for node in range(count):
-            for scene in range(scenes):
-                out[states[node], scene] += row[node, scene] * backward[node, scene]
-                backward[node, scene] *= heard[states[node], scene] * scale[scene]
-        later, backward = backward, np.zeros((nodes, scenes), np.float32)
-        _pass_on(later, backward, targets[:split], sources[:split], probabilities[:split])
-    return posteriors, np.log(forward[-1, -1]) - np.log(scales).sum(axis=0)
+def loop_posteriors(loop: PhoneLoop, likelihoods: Tensor) -> tuple[Tensor, Tensor]:
+    """`likelihoods` is (scenes, steps, states). Returns the posteriors in that shape, and each scene's log total."""
+    states = loop.states.expand(*likelihoods.shape[:2], -1)
+    return _posteriors(likelihoods, states, likelihoods.gather(2, states), loop.moves, loop.ends)
 
 
-@compiled(fastmath=True)
-def _pass_on(before: Floats, after: Floats, sources: Integers, targets: Integers, probabilities: Floats) -> None:
-    for arc in range(len(sources)):
-        source, target, probability = before[sources[arc]], after[targets[arc]], probabilities[arc]
-        for scene in range(len(source)):
-            target[scene] += source[scene] * probability
+def transcript_chain(states: Integers, spans: Floats, steps: int) -> Integers:
+    """(nodes, 4): each one's state, its first step, the step after its last, and whether it must be heard.
 
-
-@compiled()
-def transcript_posteriors(states: Integers, spans: Floats, likelihoods: Floats, posteriors: Floats) -> float:
-    """Fill (steps, states) `posteriors`, and return the log total: −inf if no path fits.
-
-    `states` and `spans` are (phones, 2): each phone's halves, and its start and end in steps.
+    `states` and `spans` are (phones, 2): each phone's halves, and its start and end in steps. All scenes of one length
+    get as many nodes, and the spare ones can never be heard.
     """
-    steps, end = len(likelihoods), 0.0
-    chain = []  # of state, start, end, and whether it may be skipped
-    for phone in range(len(states) + 1):
-        start = spans[phone, 0] if phone < len(states) else float(steps)
-        if start > end or phone == 0 or phone == len(states):
-            chain.append((SILENCE, end, start, start - end < _SHORT_PAUSE))
-        if phone < len(states):
-            end = spans[phone, 1]
-            chain.append((states[phone, 0], start, (start + end) / 2, False))
-            chain.append((states[phone, 1], (start + end) / 2, end, end - start < _SHORT_PHONE))
-    count = len(chain)
-    heard, forward, log_total = np.zeros((steps, count)), np.zeros((steps + 1, count + 1)), 0.0
-    for node in range(count):
-        state, start, end, _ = chain[node]
-        for step in range(max(int(np.ceil(start - _TOLERANCE - 0.5)), 0), min(int(end + _TOLERANCE + 0.5), steps)):
-            heard[step, node] = likelihoods[step, state]
-    forward[0, 0] = 1  # column n + 1 is node n, and column 0 the start
-    for step in range(steps):
-        arriving = forward[step, 0]
-        for node in range(count):
-            forward[step + 1, node + 1] = (forward[step, node + 1] + arriving) * heard[step, node]
-            arriving = forward[step, node + 1] + arriving * chain[node][3]
-        total = forward[step + 1].sum()
-        if not total > 0:
-            return -np.inf
-        forward[step + 1] /= total
-        log_total += np.log(total)
-    backward, leaving = np.zeros(count), 1.0
-    for node in range(count - 1, -1, -1):
-        backward[node], leaving = leaving, leaving * chain[node][3]
-    for step in range(steps - 1, -1, -1):
-        total = (forward[step + 1, 1:] * backward).sum()
-        if not total > 0:
-            return -np.inf
-        if step == steps - 1:
-            log_total += np.log(total)
-        leaving = 0.0
-        for node in range(count - 1, -1, -1):
-            posteriors[step, chain[node][0]] += forward[step + 1, node + 1] * backward[node] / total
-            staying = backward[node] / total * heard[step, node]
-            backward[node], leaving = staying + leaving, staying + leaving * chain[node][3]
-    return log_total
+    chain, end = [], 0.0
+    for (first, second), (start, following) in zip(states.tolist(), spans.tolist(), strict=True):
+        if start > end or not chain:
+            chain.append((SILENCE, end, start, start - end >= _SHORT_PAUSE))
+        middle, end = (start + following) / 2, following
+        chain += [(first, start, middle, True), (second, middle, end, end - start >= _SHORT_PHONE)]
+    chain.append((SILENCE, end, steps, steps - end >= _SHORT_PAUSE))
+    nodes = np.zeros((steps + _SPARE_NODES, 4), np.int64)
+    if len(chain) <= len(nodes):
+        leeway = np.array([0, 0.5 - _TOLERANCE, 0.5 + _TOLERANCE, 0])
+        nodes[: len(chain)] = np.array(chain) + leeway
+    return nodes
+
+
+def transcript_posteriors(chains: Tensor, likelihoods: Tensor) -> tuple[Tensor, Tensor]:
+    """As `loop_posteriors`, for each scene's `transcript_chain`. The total is not finite where no path fits."""
+    states, first, end, needed = chains[:, None].unbind(3)
+    steps, states = (
+        torch.arange(likelihoods.shape[1], device=chains.device)[:, None],
+        states.expand(*likelihoods.shape[:2], -1),
+    )
+    # Doubles, since the likeliest start of a path may lie very far above the one that can finish.
+    heard = likelihoods.gather(2, states).double() * ((first <= steps) & (steps < end))
+    through = needed.cumsum(2)
+    moves = (through - needed <= through.mT).triu()  # staying, or passing over no node that must be heard
+    ends = torch.stack((through == needed, through == through[..., -1:]))[:, :, 0]
+    return _posteriors(likelihoods, states, heard, moves.double(), ends.double())
+
+
+def _posteriors(
+    likelihoods: Tensor, states: Tensor, heard: Tensor, moves: Tensor, ends: Tensor
+) -> tuple[Tensor, Tensor]:
+    forward, backward = _arrivals(torch.stack((heard, heard.flip(1))), torch.cat((moves, moves.mT)), ends)
+    reached = forward * heard
+    nodes = reached * backward.flip(1)
+    totals = reached[:, :-1].sum(2).log().sum(1) + nodes[:, -1].sum(1).log()
+    nodes = (nodes / nodes.sum(2, keepdim=True)).to(likelihoods.dtype)
+    return torch.zeros_like(likelihoods).scatter_add_(2, states, nodes), totals + 0 * nodes.sum((1, 2))
+
+
+@recorded
+def _arrivals(heard: Tensor, moves: Tensor, ends: Tensor) -> Tensor:
+    """The forward pass in both directions at once: each node's chance before a step is heard.
+
+    `heard` and the result are (2, scenes, steps, nodes). The scenes may share their `moves` and `ends`.
+    """
+    arrivals = [ends.expand_as(heard[:, :, 0])]
+    for row in heard.unbind(2)[:-1]:
+        reached = arrivals[-1] * row
+        reached /= reached.sum(2, keepdim=True)
+        arrivals.append((reached.view(len(moves), -1, row.shape[2]) @ moves).view_as(row))
+    return torch.stack(arrivals, 2)

@@ -14,6 +14,7 @@ from mmf.training.sounds import Sounds
 from mmf.units import Floats, Integers, Samples, amplitude
 
 _DOUBTFUL_SHARE = 0.03  # of each corpus: the utterances that fit their transcripts worst are left out
+_SPLICED = 0.4  # of a sentence's runs, which are a few words long, or the sentences would be learnt by heart
 _LONE_FRAMES = 28  # a shorter word is too slurred to stand alone
 _FRAME_OFFSET = 0.75  # in hops, from a frame's start to the hop that it stands for
 _FADE = 48  # samples
@@ -98,6 +99,8 @@ class ScriptWriter:
         """As many tokens from `first` on as suit the kind and fit in `room` frames."""
         tokens, only_digits = self._tokens, kind.startswith("digits/")
         most = rng.geometric(0.8) if kind == "words" else rng.geometric(0.3) if only_digits else room
+        if most == room and rng.random() < _SPLICED:
+            most = rng.geometric(0.35)
         if most == room and rng.random() < 0.4:  # begin where the speaker did
             while first and tokens[first - 1].joined and tokens[first].before < 10:
                 first -= 1

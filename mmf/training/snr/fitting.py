@@ -1,5 +1,6 @@
 """Fits the default estimator to simulated scenes."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,12 @@ import torch
 from numpy.random import Generator
 
 from mmf.audio import active_level, rms_level
-from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, network_inputs
+from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, in_steps, network_inputs
 from mmf.snr.neural import NetworkEstimator
 from mmf.training.augmentation import log_uniform
+from mmf.training.device import DEVICE
 from mmf.training.export import export_network
-from mmf.training.loop import Plan, fit
+from mmf.training.loop import Draw, Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.scenes import SceneSettings, Simulator
 from mmf.training.snr.loss import snr_loss
@@ -24,23 +26,26 @@ _SCENES = SceneSettings(snrs_db=(-7, 26), clean_snrs_db=(26, 70), telephone=0.45
 _NOISE_ALONE = 0.15
 _BRIEF_SHARE = 0.25  # of the batches, whose clips may be as short as one word
 _LONGEST: Seconds = 17
+_LENGTH_RATIO = 1.2  # between the clips' lengths, which are few since a GPU plans anew for each
 
 
 def train_estimator(
     material: Material, plan: Plan, batch_seconds: Seconds, width: int, checkpoint: Path | None = None
 ) -> NetworkEstimator:
     torch.manual_seed(plan.seed)
-    network, talkers, simulator = SnrNetwork(width), Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES)
+    network = SnrNetwork(width).to(DEVICE)
+    fit(network, batches(material, batch_seconds), partial(batch_loss, network), plan, checkpoint)
+    return export_estimator(network.cpu())
 
-    def loss(rng: Generator) -> torch.Tensor:
-        seconds = log_uniform(rng, 0.3 if rng.random() < _BRIEF_SHARE else 1.2, _LONGEST)
-        frames, count = FRAMES_A_STEP * round(seconds / HOP / FRAMES_A_STEP), round(batch_seconds / max(seconds, 1.5))
-        mixture, speech, noise = np.stack([_parts(talkers, simulator, frames, rng) for _ in range(max(count, 2))], 1)
-        judged = network(*map(torch.from_numpy, network_inputs(mixture)))
-        return snr_loss(judged, speech, noise, np.array([activity(each @ TELEPHONE) for each in speech], np.float32))
 
-    fit(network, loss, plan, checkpoint)
-    return export_estimator(network)
+def batches(material: Material, seconds: Seconds) -> Draw:
+    return partial(_batch, Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES), seconds)
+
+
+def batch_loss(
+    network: SnrNetwork, powers: torch.Tensor, quantiles: torch.Tensor, *truth: torch.Tensor
+) -> torch.Tensor:
+    return snr_loss(network(powers, quantiles), *truth)
 
 
 def export_estimator(network: SnrNetwork) -> NetworkEstimator:
@@ -54,6 +59,15 @@ def activity(powers: Floats) -> float:
     stand_in = np.zeros(2 * len(powers), np.float32)
     stand_in[::2] = np.sqrt(2 * powers)
     return 10 ** ((rms_level(stand_in) - active_level(stand_in, round(2 / HOP))) / 10) if powers.any() else 0
+
+
+def _batch(talkers: Talkers, simulator: Simulator, batch_seconds: Seconds, rng: Generator) -> tuple[Floats, ...]:
+    seconds = log_uniform(rng, 0.3 if rng.random() < _BRIEF_SHARE else 1.2, _LONGEST)
+    seconds = _LENGTH_RATIO ** round(np.log(seconds) / np.log(_LENGTH_RATIO))
+    frames, count = FRAMES_A_STEP * round(seconds / HOP / FRAMES_A_STEP), round(batch_seconds / max(seconds, 1.5))
+    mixture, speech, noise = np.stack([_parts(talkers, simulator, frames, rng) for _ in range(max(count, 2))], 1)
+    activities = np.array([activity(each @ TELEPHONE) for each in speech], np.float32)
+    return *network_inputs(mixture), in_steps(speech), in_steps(noise), activities
 
 
 def _parts(talkers: Talkers, simulator: Simulator, frames: int, rng: Generator) -> Floats:

@@ -5,10 +5,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import smooth_l1_loss
 
-from mmf.snr.bands import in_steps
 from mmf.snr.estimate import LOWEST_SNR
 from mmf.training.snr.model import Judgement, decibels, energy_ratios
-from mmf.units import Decibels, Floats
+from mmf.units import Decibels
 
 _CLEAN_SNR: Decibels = 40  # recorded speech has a background of its own, so nothing is labelled cleaner
 # Weights beside the SNRs' error in dB.
@@ -17,11 +16,11 @@ _HOPELESS_DB = 8  # larger errors count less and less, or they would drown the r
 _LOW_FOR_CLEAN_DB = 30
 
 
-def snr_loss(judged: Judgement, speech_powers: Floats, noise_powers: Floats, activities: Floats) -> Tensor:
-    """The powers are (clips, frames, BANDS). A clip without speech has an activity of 0."""
-    speech, noise = (torch.from_numpy(in_steps(part)).mT[:, :, None] for part in (speech_powers, noise_powers))
+def snr_loss(judged: Judgement, speech_powers: Tensor, noise_powers: Tensor, activities: Tensor) -> Tensor:
+    """The powers are (clips, steps, BANDS). A clip without speech has an activity of 0."""
+    speech, noise = (part.mT[:, :, None] for part in (speech_powers, noise_powers))
     noise = noise + speech.mean(3, keepdim=True) * 10 ** (-_CLEAN_SNR / 10) + 1e-20
-    activity = torch.from_numpy(activities)[:, None]
+    activity = activities[:, None]
     spoken = (activity > 0).float()
 
     total = speech + noise

@@ -82,8 +82,8 @@ def fit_weights(ratios: Floats, targets: Floats, ridge: float) -> Floats:
     return np.vstack([model.coef_.T, model.intercept_]).astype(np.float32)
 
 
-def train_regression(examples: Mapping[str, Examples], ridge: float = RIDGE, seed: int = 0) -> RegressionEstimator:
-    weights = np.array([fit_weights(each.ratios, each.targets, ridge) for each in examples.values()])
+def train_regression(examples: Mapping[str, Examples], seed: int = 0) -> RegressionEstimator:
+    weights = np.array([fit_weights(each.ratios, each.targets, RIDGE) for each in examples.values()])
     selector = train_selector([each.percentiles for each in examples.values()], seed)
     return RegressionEstimator(tuple(examples), weights, selector)
 

@@ -34,12 +34,12 @@ def train_selector(percentiles: Sequence[Floats], seed: int = 0) -> OnnxModel | 
     layers = [linear(inputs.shape[1], first), relu, linear(first, second), relu, linear(second, len(percentiles))]
     model = torch.nn.Sequential(*layers)
 
-    def loss(rng: np.random.Generator) -> Any:
-        batch = rng.integers(len(inputs), size=_BATCH)
+    def loss(batch: Any) -> Any:
         return torch.nn.functional.cross_entropy(model((inputs[batch] - mean) / spread), labels[batch])
 
     steps = max(math.ceil(_EPOCHS * len(inputs) / _BATCH), _LEAST_STEPS)
-    fit(model, loss, Plan(steps, _LEARNING_RATE, warm_up=0.3, seed=seed, muon=False))
+    plan = Plan(steps, _LEARNING_RATE, warm_up=0.3, seed=seed, muon=False)
+    fit(model, lambda rng: [rng.integers(len(inputs), size=_BATCH)], loss, plan)
     with torch.no_grad():  # the first layer takes over the standardisation
         layers[0].weight /= spread
         layers[0].bias -= layers[0].weight @ mean

@@ -12,7 +12,7 @@ from mmf.hmm.phones import PHONES
 from mmf.training.loop import Plan, fit
 from mmf.training.phones.alignment import align_phones
 from mmf.training.phones.export import export_phone_network
-from mmf.training.phones.fitting import PhoneLoss, count_phones, draw_lesson
+from mmf.training.phones.fitting import PhoneLoss, count_phones, draw_batch, draw_lesson
 from mmf.training.phones.model import PhoneNetwork
 from mmf.training.phones.scripts import ScriptWriter
 from mmf.training.scenes import SceneSettings
@@ -36,7 +36,8 @@ def trained(aligned, toy_material):
     (half_states, bigram), simulator = count_phones(writer, 100), toy_material.simulator(SceneSettings())
     torch.manual_seed(0)
     network, draw = PhoneNetwork(half_states.max() + 2, 32), partial(draw_lesson, writer, simulator)
-    return network, draw, fit(network, PhoneLoss(network, draw, half_states, bigram), Plan(30, 1e-2))
+    batches = partial(draw_batch, draw, half_states, 48)
+    return network, draw, fit(network, batches, PhoneLoss(network, half_states, bigram), Plan(30, 1e-2))
 
 
 def test_a_flat_start_finds_the_words(synthetic, aligned):
