@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from mmf.training.muon import Muon
 Draw = Callable[[np.random.Generator], Sequence[np.ndarray]]
 
 _CHECKPOINT_SECONDS = 120
+_REMEMBERED_BATCHES = 100  # for each repeat
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,12 @@ class Plan:
     cool_down: float = 0.7
     largest_gradient: float = 3
     seed: int = 0
+    repeats: int = 1  # how often a batch is learnt from, on average: a GPU learns faster than the cores can draw
     muon: bool = True  # if not, all steps by AdamW, whose steps cost less
 
     def rate_at(self, step: int) -> float:
         done = (step + 1) / (self.steps + 1)
         return self.rate * min(done / self.warm_up, 1, (1 - done) / self.cool_down)
-
-
-@dataclass(frozen=True)
-class _Batches(Dataset):
-    draw: Draw
-    seed: int
-
-    def __getitem__(self, step: int) -> Sequence[np.ndarray]:
-        return self.draw(np.random.default_rng([self.seed, step]))
 
 
 def fit(
@@ -72,14 +66,13 @@ def fit(
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
         logging.getLogger(__name__).info("%s: resuming at step %d of %d", checkpoint, first, plan.steps)
-    device, steps = next(network.parameters()).device, range(first, last := until or plan.steps)
-    ahead = {} if device.type == "cpu" else {"num_workers": joblib.cpu_count() - 1, "pin_memory": True}
-    batches = DataLoader(_Batches(draw, plan.seed), None, sampler=steps, **ahead)
+    steps = range(first, last := until or plan.steps)
+    batches = _batches(_Draws(draw, plan.seed), steps, plan.repeats, next(network.parameters()).device)
     torch.set_flush_denormal(True)
     for step, batch in zip(track(steps, "Training the network"), batches, strict=True):
         torch.manual_seed(plan.seed + step)
         network.zero_grad()
-        (value := loss(*(each.to(device, non_blocking=True) for each in batch))).backward()
+        (value := loss(*batch)).backward()
         losses.append(value.item())
         if torch.nn.utils.clip_grad_norm_(trained.values(), plan.largest_gradient, foreach=True).isfinite():
             for optimiser in optimisers:
@@ -92,3 +85,23 @@ def fit(
             saved_at, logged = time.monotonic(), len(losses)
     torch.set_flush_denormal(False)
     return losses
+
+
+@dataclass(frozen=True)
+class _Draws(Dataset):
+    draw: Draw
+    seed: int
+
+    def __getitem__(self, step: int) -> Sequence[np.ndarray]:
+        return self.draw(np.random.default_rng([self.seed, step]))
+
+
+def _batches(draws: _Draws, steps: range, repeats: int, device: torch.device) -> Iterator[list[torch.Tensor]]:
+    """A resumed run has no earlier batches to repeat, so with repeats it ends a little unlike an unbroken one."""
+    ahead: dict = {} if device.type == "cpu" else {"num_workers": joblib.cpu_count() - 1, "pin_memory": True}
+    fresh, rng = iter(DataLoader(draws, None, sampler=steps[::repeats], **ahead)), np.random.default_rng(draws.seed)
+    recent = deque[list[torch.Tensor]](maxlen=_REMEMBERED_BATCHES * (repeats - 1) + 1)
+    for turn in range(len(steps)):
+        if turn % repeats == 0:
+            recent.append([each.to(device, non_blocking=True) for each in next(fresh)])
+        yield recent[rng.integers(len(recent)) if turn % repeats else -1]

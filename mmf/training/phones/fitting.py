@@ -106,10 +106,8 @@ class PhoneLoss:
 
     def _posteriors(self, chains: torch.Tensor, scores: torch.Tensor) -> tuple[torch.Tensor, ...]:
         likelihoods = (scores - scores.amax(2, keepdim=True)).clamp_(min=-25).exp_()
-        (said, own), (possible, every) = (
-            transcript_posteriors(chains, likelihoods),
-            loop_posteriors(self._loop, likelihoods),
-        )
+        said, own = transcript_posteriors(chains, likelihoods)
+        possible, every = loop_posteriors(self._loop, likelihoods)
         fits = (own - every).isfinite()  # unless it is spoken faster than a phone a step
         said, possible = (each.where(fits[:, None, None], 0) for each in (said, possible))
         return said, possible, (own - every).where(fits, 0).sum().float()

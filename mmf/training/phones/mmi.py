@@ -72,10 +72,8 @@ def transcript_chain(states: Integers, spans: Floats, steps: int) -> Integers:
 def transcript_posteriors(chains: Tensor, likelihoods: Tensor) -> tuple[Tensor, Tensor]:
     """As `loop_posteriors`, for each scene's `transcript_chain`. The total is not finite where no path fits."""
     states, first, end, needed = chains[:, None].unbind(3)
-    steps, states = (
-        torch.arange(likelihoods.shape[1], device=chains.device)[:, None],
-        states.expand(*likelihoods.shape[:2], -1),
-    )
+    steps = torch.arange(likelihoods.shape[1], device=chains.device)[:, None]
+    states = states.expand(-1, len(steps), -1)
     # Doubles, since the likeliest start of a path may lie very far above the one that can finish.
     heard = likelihoods.gather(2, states).double() * ((first <= steps) & (steps < end))
     through = needed.cumsum(2)
