@@ -19,7 +19,7 @@ _LEEWAY = 4  # frames by which the Gaussians may differ from the network and sti
 def realign(network: SpeechNetwork, samples: Samples, timing: Timing) -> Timing:
     """Each phone is a word of the graph, so that the search times it."""
     variants = Lexicon().pronounce_all(word.text for word in timing.words)
-    arcs, chains, owners, nodes = [], [Chain(0, (SILENCE,))], [(-1, "")], len(timing.words)
+    arcs, chains, owners, nodes = [], [Chain(0, (SILENCE,))], [(-1, "")], len(timing.words) - 1
     for index, word in enumerate(timing.words):
         for phones in variants[word.text].variants:
             path = [index, *range(nodes + 1, nodes + len(phones)), -1 if index + 1 == len(timing.words) else index + 1]
@@ -30,9 +30,8 @@ def realign(network: SpeechNetwork, samples: Samples, timing: Timing) -> Timing:
                 owners.append((index, phones[position]))
     arcs += [(node, node, 0) for node in (*range(len(timing.words)), -1)]
     sources, targets, labels = np.array(arcs).T
-    graph = WordGraph(
-        ("",) * len(chains), nodes + 1, sources % (nodes + 1), targets % (nodes + 1), labels, labels * 0.0
-    )
+    count = nodes + 2  # the end comes last
+    graph = WordGraph(("",) * len(chains), count, sources % count, targets % count, labels, labels * 0.0)
     free = np.zeros(network.other)
     spelt = spell_out(
         graph, chains, [], Moves(free, free, np.isin(np.arange(network.other), network.half_states[:, 1]))
