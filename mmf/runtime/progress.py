@@ -26,12 +26,16 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
 
 
 def _logged(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
-    began = said = time.monotonic()
+    """The first item sets no pace, since it may load models or compile."""
+    began = said = 0.0
     for done, item in enumerate(items, 1):
         yield item
-        if (now := time.monotonic()) - said >= _LINE_SECONDS and done != total:
-            said = now
-            rest = f"of {total}, about {(now - began) * (total / done - 1) / 60:.0f} min left" if total else "done"
+        now = time.monotonic()
+        if done == 1:
+            began = said = now
+        elif now - said >= _LINE_SECONDS and done != total:
+            said, pace = now, (now - began) / (done - 1)
+            rest = f"of {total}, about {pace * (total - done) / 60:.0f} min left" if total else "done"
             logging.getLogger(__name__).info("%s: %d %s", description, done, rest)
 
 
