@@ -1,12 +1,12 @@
-"""The open benchmark's digit speech: AN4's digit strings, split by speaker, and FSDD."""
+"""The open benchmark's digit speech: AN4's digit strings, split by speaker."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from mmf.audio import Speech
-from mmf.corpora import an4, fsdd, librispeech
+from mmf.corpora import an4, librispeech
 from mmf.corpora.splits import AN4_DEVELOPMENT_SPEAKERS, AN4_TEST_SPEAKERS, DIGIT_WORDS, LIBRISPEECH_TEST_SPEAKERS
 from mmf.formats.utterance import Utterance
 from mmf.lexicon.words import split_words
@@ -23,13 +23,13 @@ def held_out_speakers(split: Split) -> tuple[str, ...]:
     return AN4_TEST_SPEAKERS + (AN4_DEVELOPMENT_SPEAKERS if split == "development" else ())
 
 
-def an4_examples(folder: Path, split: Split, speeds: Sequence[float], seed: int) -> list[Example]:
+def training_strings(folder: Path, split: Split) -> list[Utterance]:
     """The digit strings that a system scored on `split` may train on."""
     held_out = held_out_speakers(split)
-    return examples_of([each for each in _digit_strings(folder) if each.speaker not in held_out], speeds, seed)
+    return [each for each in _digit_strings(folder) if each.speaker not in held_out]
 
 
-def harvested_examples(folder: Path, split: Split, speeds: Sequence[float], seed: int) -> list[Example]:
+def harvested_runs(folder: Path, split: Split) -> list[Utterance]:
     """The runs of digits inside the training speakers' other sentences."""
     held_out = held_out_speakers(split)
     sentences = {each.id: each for each in an4.utterances(folder) if each.speaker not in held_out}
@@ -37,16 +37,11 @@ def harvested_examples(folder: Path, split: Split, speeds: Sequence[float], seed
         Example(key, split_words(each.text or ""), Speech(each.open().mono(SAMPLE_RATE), 0))
         for key, each in sentences.items()
     ]
-    runs = [
+    return [
         replace(sentences[example.id], id=f"{example.id}-{start:.2f}", text=" ".join(words), start=start, end=end)
         for example, words, start, end in find_runs(unpadded, DIGIT_WORDS)
         if words != example.words
     ]
-    return examples_of(runs, speeds, seed)
-
-
-def fsdd_examples(folder: Path, takes: int, without: Collection[str], seed: int) -> list[Example]:
-    return examples_of([each for each in fsdd.utterances(folder, takes) if each.speaker not in without], [1], seed)
 
 
 def other_sentences(an4_folder: Path, librispeech_folder: Path, split: Split, *, held_out: bool) -> list[Utterance]:

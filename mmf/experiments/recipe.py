@@ -22,7 +22,6 @@ from mmf.runtime.parallel import Workers
 EXPERIMENTS = (
     "multiple-model",
     "snr-surface",
-    "best-method",
     "global-snr",
     "snr-model",
     "wiener",

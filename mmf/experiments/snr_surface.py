@@ -32,11 +32,10 @@ def run(recipe: SurfaceRecipe, runner: Runner, report: Report) -> None:
         for noise in recipe.known_noises
     }
     penalties = [METHODS["select"].insertion_penalty]
-    tests = {
-        condition: (System(recipe.database([condition]), "select", penalties, known=condition._asdict()), audio[noise])
-        for noise in audio
-        for condition in (Condition(noise, snr) for snr in snrs)
-    }
+    tests = {}
+    for condition in (Condition(noise, snr) for noise in audio for snr in snrs):
+        system = System(recipe.gathered_database([condition]), "select", penalties, known=condition._asdict())
+        tests[condition] = system, audio[condition.noise]
     outcomes = evaluate(runner, tests)
     surfaces = {
         noise: np.array([[each.wer for each in outcomes[noise, snr].scores.values()] for snr in snrs])

@@ -45,7 +45,7 @@ def test_the_benchmark_is_the_published_one_and_training_never_meets_it(corpora)
     tested = digits.test_examples(corpora / "an4", "test", "g712", 0)
     speakers = {each.speaker for each in tested}
     assert (len(tested), sum(len(each.words) for each in tested), len(speakers)) == (65, 373, 28)
-    trained = digits.an4_examples(corpora / "an4", "test", [1], 0)
+    trained = digits.training_strings(corpora / "an4", "test")
     others = digits.other_sentences(corpora / "an4", corpora / "librispeech", "test", held_out=False)
     assert len(trained) == 139
     assert {each.speaker for each in [*trained, *others]}.isdisjoint({*speakers, *splits.LIBRISPEECH_TEST_SPEAKERS})

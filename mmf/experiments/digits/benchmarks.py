@@ -1,6 +1,6 @@
-"""The two benchmarks, as the stages that give their training and test material."""
+"""The open benchmark and Aurora-2, as the stages that give their training and test material."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,8 +24,7 @@ class OpenBenchmark:
     speeds: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.9, 0.95, 1, 1.05, 1.1)  # of AN4's speech
     harvest: bool = True  # also train on the digits inside AN4's other sentences
     fsdd_takes: Annotated[int, Field(ge=0, le=50)] = 3  # of each digit by each speaker; more raise WER on AN4
-    fsdd_without: tuple[str, ...] = ()  # speakers left out
-    everything: bool = False  # the network also hears all of FSDD, every permitted noise, and other speech to pass over
+    everything: bool = False  # train on the digits of the larger corpora too, in varied voices, in place of `speeds`
     draws: PositiveInt = 3  # of noise, for each test utterance in each condition
     seed: int = 0
 
@@ -35,32 +34,19 @@ class OpenBenchmark:
         return {"A": splits.SET_A, "B": splits.DEVELOPMENT_NOISES, "C": (splits.SET_C[0], "road")}
 
     def training_speech(self) -> list[Stage]:
+        if self.everything:
+            return [self._many_voices()]
         an4 = {"folder": corpus_folder("an4"), "split": self.split, "speeds": self.speeds, "seed": self.seed}
         speech = [Stage(data_stages.an4_strings, **an4)]
         if self.harvest:
             speech.append(Stage(data_stages.an4_harvest, **an4))
         if self.fsdd_takes:
-            fsdd = {"folder": corpus_folder("fsdd"), "takes": self.fsdd_takes, "without": self.fsdd_without}
-            speech.append(Stage(data_stages.fsdd_digits, **fsdd, seed=self.seed))
+            fsdd = {"folder": corpus_folder("fsdd"), "takes": self.fsdd_takes, "seed": self.seed}
+            speech.append(Stage(data_stages.fsdd_digits, **fsdd))
         return speech
 
     def multi_condition_speech(self) -> list[Stage]:
         return []
-
-    def network_speech(self) -> list[Stage]:
-        return (replace(self, fsdd_takes=50) if self.everything else self).training_speech()
-
-    def other_speech(self) -> list[Stage]:
-        if not self.everything:
-            return []
-        folders = {"an4": corpus_folder("an4"), "librispeech": corpus_folder("librispeech")}
-        return [Stage(data_stages.other_speech, **folders, split=self.split, seed=self.seed)]
-
-    def network_noises(self) -> tuple[str, ...]:
-        if not self.everything:
-            return splits.SET_A
-        unknown = (*splits.SET_B, *self.noise_names()["B"])
-        return tuple(name for name in moodist.scenes(corpus_folder("moodist")) if name not in unknown)
 
     def training_noise(self, name: str) -> Stage:
         return self._noise(name, "train" if self.split == "test" else "early")
@@ -81,6 +67,12 @@ class OpenBenchmark:
         return Stage(
             data_stages.an4_test, folder=corpus_folder("an4"), split=self.split, channel=channel, seed=self.seed
         )
+
+    def _many_voices(self) -> Stage:
+        from mmf.experiments.speech_network import aligned_speech  # which imports PyTorch
+
+        _, aligned = aligned_speech()
+        return Stage(data_stages.many_voices, aligned=aligned, split=self.split, takes=self.fsdd_takes, seed=self.seed)
 
     def _noise(self, name: str, part: str) -> Stage:
         folder = corpus_folder("moodist")
@@ -104,14 +96,6 @@ class Aurora2:
 
     def multi_condition_speech(self) -> list[Stage]:
         return [self._speech(*aurora2.multi_condition_folders(_whole(self.root)))]
-
-    network_speech = training_speech
-
-    def other_speech(self) -> list[Stage]:
-        return []
-
-    def network_noises(self) -> tuple[str, ...]:
-        return aurora2.NOISES["A"]
 
     def training_noise(self, name: str) -> Stage:
         return Stage(data_stages.aurora_noise, path=aurora2.noise_file(_whole(self.noises), name))

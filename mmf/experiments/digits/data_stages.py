@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mmf.audio import Speech
-from mmf.corpora import aurora2, digits, moodist
+from mmf.corpora import aurora2, digit_voices, digits, fsdd, moodist
 from mmf.files import storage
 from mmf.lexicon.words import split_words
 from mmf.training.speech import Example
@@ -16,19 +16,21 @@ _SPEECH, _NOISE = "speech stage", "noise stage"
 
 
 def an4_strings(out: Path, folder: Path, split: digits.Split, speeds: Sequence[float], seed: int) -> None:
-    save_examples(out, digits.an4_examples(folder, split, speeds, seed))
+    save_examples(out, digits.examples_of(digits.training_strings(folder, split), speeds, seed))
 
 
 def an4_harvest(out: Path, folder: Path, split: digits.Split, speeds: Sequence[float], seed: int) -> None:
-    save_examples(out, digits.harvested_examples(folder, split, speeds, seed))
+    save_examples(out, digits.examples_of(digits.harvested_runs(folder, split), speeds, seed))
 
 
-def fsdd_digits(out: Path, folder: Path, takes: int, without: Sequence[str], seed: int) -> None:
-    save_examples(out, digits.fsdd_examples(folder, takes, without, seed))
+def fsdd_digits(out: Path, folder: Path, takes: int, seed: int) -> None:
+    save_examples(out, digits.examples_of(fsdd.utterances(folder, takes), [1], seed))
 
 
-def other_speech(out: Path, an4: Path, librispeech: Path, split: digits.Split, seed: int) -> None:
-    save_examples(out, digits.examples_of(digits.other_sentences(an4, librispeech, split, held_out=False), [1], seed))
+def many_voices(out: Path, aligned: Path, split: digits.Split, takes: int, seed: int) -> None:
+    from mmf.experiments.speech_network.stages import read_timings  # which imports PyTorch
+
+    save_examples(out, digit_voices.examples(read_timings(aligned), split, takes, seed))
 
 
 def an4_test(out: Path, folder: Path, split: digits.Split, channel: str, seed: int) -> None:

@@ -11,29 +11,35 @@ import numpy as np
 
 from mmf.audio import Noise, add_noise
 from mmf.corpora.digits import SAMPLE_RATE
+from mmf.database import Database
 from mmf.experiments.digits.benchmarks import TestAudio
 from mmf.experiments.digits.data_stages import load_examples, load_noise
+from mmf.experiments.digits.own_code import OwnFunction
 from mmf.experiments.stages import Runner, Stage, read_result
 from mmf.formats.tables import Row
 from mmf.recognition.recognizer import Recognizer
 from mmf.runtime.seeds import seeded
 from mmf.scoring import AuroraCondition, Score, aurora_averages, compare, interval, score
+from mmf.training.settings import Listening
 from mmf.training.speech import Example
 from mmf.units import Decibels, Samples
 
 
 @dataclass(frozen=True)
 class System:
-    database: Stage
+    database: Stage | Path
     method: str
-    penalties: Sequence[float]  # it decodes once with each
+    penalties: Sequence[float | None]  # it decodes once with each; None is the recognizer's own
     options: dict[str, Any] = field(default_factory=dict)  # of `Recognizer`
     told: tuple[str, ...] = ()  # the parts of the test condition, "noise" and "snr_db", that need no estimate
     known: dict[str, Any] = field(default_factory=dict)  # values that replace those estimates in every condition
+    listening: Listening = field(default_factory=Listening)  # whose `filtered` comes first
+    recognize: OwnFunction | None = None  # in the place of the recognizer's own search
 
     def decoding(self, condition: AuroraCondition, audio: TestAudio) -> Stage:
         known = self.known | {name: getattr(condition, name) for name in self.told}
-        settings = {"method": self.method, "options": self.options, "penalties": list(self.penalties)}
+        settings: dict[str, Any] = {"method": self.method, "options": self.options, "penalties": list(self.penalties)}
+        settings |= {"listening": self.listening, "own": self.recognize}
         return Stage(decode_words, database=self.database, **settings, known=known, audio=audio)
 
 
@@ -129,11 +135,25 @@ def noisy_copies(
 
 
 def decode_words(
-    _out: Path, database: Path, method: str, options: dict, penalties: list[float], known: dict, audio: TestAudio
+    _out: Path,
+    database: Path,
+    method: str,
+    options: dict,
+    penalties: list[float | None],
+    listening: Listening,
+    own: OwnFunction | None,
+    known: dict,
+    audio: TestAudio,
 ) -> list[Decoded]:
-    recognizer, rows = Recognizer.load(database, method, **options), []
-    for key, example, samples in noisy_copies(**audio):
-        evidence = recognizer.weigh(samples, SAMPLE_RATE, **known)
-        texts = [" ".join(word.text for word in recognizer.decode(evidence, penalty)) for penalty in penalties]
-        rows.append(Decoded(key, example.speaker or key, " ".join(example.words), evidence.environment.noise, texts))
+    models, rows = Database.load_with_words(database), []
+    recognizers = [Recognizer(models, method, **options, insertion_penalty=each) for each in penalties]
+    for key, example, noisy in noisy_copies(**audio):
+        samples, noise = listening.filtered(noisy), None
+        if own:
+            texts = [own.text(each, samples) for each in recognizers]
+        else:
+            evidence = recognizers[0].decoder.weigh(samples, SAMPLE_RATE, describe=method != "best", **known)
+            texts = [" ".join(word.text for word in each.decoder.free_words(evidence)) for each in recognizers]
+            noise = evidence.environment.noise
+        rows.append(Decoded(key, example.speaker or key, " ".join(example.words), noise, texts))
     return rows

@@ -5,21 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from mmf.corpora.digits import SAMPLE_RATE
-from mmf.database import Condition, Database, NoisySet
-from mmf.database.neural_density import NeuralDensity
+from mmf.database import Condition, Database, NoisySet, bundled_network
 from mmf.experiments.digits.data_stages import load_examples, load_noise
 from mmf.files import storage
 from mmf.hmm import ModelSet, Topology
 from mmf.noise.classifier import ClassifierSettings, NoiseClassifier
 from mmf.training import builder, hmmlearn_trainer
-from mmf.training.density import train_density
 from mmf.training.model_sets import train_from_flat_start, train_from_seed
-from mmf.training.remixing import remember
-from mmf.training.settings import Listening, NetworkSettings, Schedule
+from mmf.training.new_noise import add_noise_type
+from mmf.training.settings import Listening, Schedule, TrainingSettings
 from mmf.training.vocabulary import choose_topology
 from mmf.units import Decibels, Floats
 
-_SET, _NETWORK = "model set stage", "network stage"
+_SET = "model set stage"
 
 
 def multi_style_set(
@@ -68,31 +66,24 @@ def selected_set(
     _save_set(out, start.topology, noisy.to_arrays("set"))
 
 
-def add_exemplars(out: Path, database: Path, speech: Sequence[Path], other_speech: Sequence[Path], seed: int) -> None:
-    plain = Database.load(database)
-    listening = Listening(plain.features, plain.preprocessing)
-    exemplars = remember(load_examples(speech), load_examples(other_speech), plain.multi_style, listening, seed)
-    replace(plain, exemplars=exemplars).save(out)
+def whole_database(out: Path, speech: Sequence[Path], noises: Mapping[str, Path], settings: TrainingSettings) -> None:
+    recordings = {name: [load_noise(folder)] for name, folder in noises.items()}
+    builder.train_database(load_examples(speech), recordings, settings).database.save(out)
 
 
-def add_network(out: Path, database: Path, network: Path) -> None:
-    neural = NeuralDensity.from_contents(storage.load(network, _NETWORK, 1))
-    replace(Database.load(database), neural=neural).save(out)
+def with_typed_words(out: Path, gaussians: Path) -> None:
+    replace(Database.load(gaussians), network=bundled_network()).save(out)
 
 
-def network(
-    out: Path,
-    speech: Sequence[Path],
-    other_speech: Sequence[Path],
-    noises: Sequence[Path],
-    multi_style: Path,
-    listening: Listening,
-    settings: NetworkSettings,
-    seed: int,
+def with_word_layer(
+    out: Path, gaussians: Path, speech: Sequence[Path], noises: Mapping[str, Path], settings: TrainingSettings
 ) -> None:
-    recordings, others = [load_noise(folder) for folder in noises], load_examples(other_speech)
-    neural = train_density(load_examples(speech), load_set(multi_style), recordings, others, listening, settings, seed)
-    storage.save(out, _NETWORK, 1, storage.Contents({}, *neural.to_contents()))
+    heard = builder.as_wide_band(load_examples(speech), list(map(load_noise, noises.values())), SAMPLE_RATE)
+    builder.with_network(builder.Trained(Database.load(gaussians), [], {}), *heard, settings).database.save(out)
+
+
+def with_noise_type(out: Path, database: Path, name: str, recording: Path) -> None:
+    add_noise_type(Database.load(database), name, [load_noise(recording)]).save(out)
 
 
 def gather(

@@ -13,12 +13,8 @@ from pydantic import Field
 
 from mmf.corpora.digits import SAMPLE_RATE
 from mmf.errors import SettingError
-from mmf.experiments.digits.benchmarks import TestAudio
-from mmf.experiments.digits.evaluation import Decoded, System, noisy_copies
-from mmf.experiments.stages import Stage
 from mmf.lexicon.words import split_words
 from mmf.recognition.recognizer import Recognizer
-from mmf.scoring import AuroraCondition
 from mmf.training.settings import Listening
 from mmf.units import Samples
 
@@ -53,6 +49,11 @@ class OwnFunction:
         except (ImportError, AttributeError) as error:
             raise SettingError(f"{self.name}: {error}") from error
 
+    def text(self, recognizer: Recognizer, samples: Samples) -> str:
+        if not isinstance(text := self.load()(recognizer, samples, SAMPLE_RATE), str):
+            raise SettingError(f"{self.name}: must return text, not {type(text).__name__}")
+        return " ".join(split_words(text))
+
 
 @dataclass(frozen=True, kw_only=True)
 class OwnFrontEnd(Listening):
@@ -63,34 +64,3 @@ class OwnFrontEnd(Listening):
         if result.ndim != 1 or not np.isfinite(result).all():
             raise SettingError(f"{self.function.name}: must return finite mono samples")
         return result
-
-
-@dataclass(frozen=True, kw_only=True)
-class OwnSystem(System):
-    listening: Listening
-    recognize: OwnFunction | None
-
-    def decoding(self, _condition: AuroraCondition, audio: TestAudio) -> Stage:
-        settings = {"database": self.database, "method": self.method, "penalties": list(self.penalties)}
-        return Stage(_decode_own, **settings, listening=self.listening, own=self.recognize, audio=audio)
-
-
-def _decode_own(
-    _out: Path,
-    database: Path,
-    method: str,
-    penalties: list[float],
-    listening: Listening,
-    own: OwnFunction | None,
-    audio: TestAudio,
-) -> list[Decoded]:
-    recognizers, rows = [Recognizer.load(database, method, insertion_penalty=each) for each in penalties], []
-    recognize = own.load() if own else lambda recognizer, *heard: recognizer.recognize(*heard).text
-    for key, example, noisy in noisy_copies(**audio):
-        samples = listening.filtered(noisy)
-        texts = [recognize(each, samples, SAMPLE_RATE) for each in recognizers]
-        if own and not all(isinstance(text, str) for text in texts):
-            raise SettingError(f"{own.name}: must return text, and did not for {example.id}")
-        words = [" ".join(split_words(text)) for text in texts]
-        rows.append(Decoded(key, example.speaker or key, " ".join(example.words), None, words))
-    return rows

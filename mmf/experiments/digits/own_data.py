@@ -43,11 +43,6 @@ class OwnData:
     def multi_condition_speech(self) -> list[Stage]:
         return []
 
-    network_speech, other_speech = training_speech, multi_condition_speech
-
-    def network_noises(self) -> tuple[str, ...]:
-        return self.noise_names()["A"]
-
     def training_noise(self, name: str) -> Stage:
         return Stage(_own_noise, paths=self._noises[0][name], half=0)
 

@@ -37,6 +37,13 @@ class DigitRecipe:
         return self.own_data or self.aurora2 or self.open_benchmark
 
     @property
+    def is_tuning(self) -> bool:
+        """Whether it scores development data."""
+        if self.own_data:
+            return self.own_data.development
+        return not self.aurora2 and self.open_benchmark.split == "development"
+
+    @property
     def known_noises(self) -> tuple[str, ...]:
         return self.benchmark.noise_names()["A"]
 
@@ -76,7 +83,9 @@ class DigitRecipe:
             }
         return Stage(model_stages.selected_set, **arguments)
 
-    def database(self, conditions: Iterable[Condition] | None = None, multi_style: Stage | None = None) -> Stage:
+    def gathered_database(
+        self, conditions: Iterable[Condition] | None = None, multi_style: Stage | None = None
+    ) -> Stage:
         """By default, the paper's: every known noise at every training SNR."""
         if conditions is None:
             conditions = [Condition(noise, float(snr)) for noise in self.known_noises for snr in self.training.snrs_db]
@@ -84,29 +93,19 @@ class DigitRecipe:
             model_stages.gather,
             multi_style=multi_style or self.multi_style_set(),
             sets={condition: self.selected_set(condition) for condition in conditions},
-            noises={name: self.benchmark.training_noise(name) for name in self.known_noises},
+            noises=self.training_noises(),
             listening=self.training.listening,
             seed=self.training.seed,
             classifier=self.training.classifier,
         )
 
-    def best_database(self) -> Stage:
-        """All that `mmf train` builds: the paper's database, with exemplars and any `training.network`."""
-        benchmark, training = self.benchmark, self.training
-        speech = {"speech": benchmark.network_speech(), "other_speech": benchmark.other_speech()}
-        database = Stage(model_stages.add_exemplars, database=self.database(), **speech, seed=training.seed)
-        if training.network is None:
-            return database
-        network = Stage(
-            model_stages.network,
-            **speech,
-            noises=[benchmark.training_noise(name) for name in benchmark.network_noises()],
-            multi_style=self.multi_style_set(),
-            listening=training.listening,
-            settings=training.network,
-            seed=training.seed,
-        )
-        return Stage(model_stages.add_network, database=database, network=network)
+    def built_database(self) -> Stage:
+        """The Gaussian sets and their exemplars, by the builder of `mmf train`."""
+        material = {"speech": self.benchmark.training_speech(), "noises": self.training_noises()}
+        return Stage(model_stages.whole_database, **material, settings=replace(self.training, network=None))
+
+    def training_noises(self) -> dict[str, Stage]:
+        return {name: self.benchmark.training_noise(name) for name in self.known_noises}
 
     def _from_flat_start(self, speech: list[Stage], noises: Sequence[str] = ()) -> Stage:
         arguments = {

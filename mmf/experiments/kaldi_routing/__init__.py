@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product, starmap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import Field, PositiveInt
 
@@ -21,15 +22,23 @@ from mmf.integrations.kaldi import MULTI_STYLE, model_name
 from mmf.scoring import AuroraCondition, Score, compare
 from mmf.units import Decibels
 
+_Setting = TypeVar("_Setting")
+
 
 @dataclass(frozen=True)
 class KaldiRecipe:
     open_benchmark: OpenBenchmark = field(default_factory=OpenBenchmark)  # split = "development" stops after tuning
     model: models.ModelSettings = field(default_factory=models.ModelSettings)
     snrs_db: Annotated[tuple[Decibels, ...], Field(min_length=1)] = DEFAULT_SNRS_DB
-    penalties: Annotated[tuple[float, ...], Field(min_length=1)] = (-40, -20, 0, 20)  # to try on the development split
-    selected_passes: PositiveInt = 4  # that turn the multi-style model into a selected one
     development_draws: PositiveInt = 1
+    # The rest are tried on the development split. The passes turn the multi-style model into a selected one.
+    penalties: Annotated[tuple[float, ...], Field(min_length=1)] = (-40, -20, 0, 20)
+    selected_passes: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (4,)
+
+
+class _Routing(NamedTuple):
+    passes: int
+    penalty: float
 
 
 def run(recipe: KaldiRecipe, runner: Runner, report: Report) -> None:
@@ -38,17 +47,23 @@ def run(recipe: KaldiRecipe, runner: Runner, report: Report) -> None:
     trial = _Trial(recipe, development, runner)
     baselines = {each: trial.outcome(each) for each in recipe.penalties}
     default = _best(baselines)
-    routed = {each: trial.outcome(default, each) for each in recipe.penalties}
-    selected = _best(routed)
+    choices = starmap(_Routing, product(recipe.selected_passes, recipe.penalties))
+    routed = {each: trial.outcome(default, each) for each in choices}
+    chosen = _best(routed)
     rows: list[Row] = [
-        {"system": name, "penalty": penalty, **outcome.averages}
-        for name, outcomes in (("multi-style", baselines), ("routed", routed))
-        for penalty, outcome in outcomes.items()
+        *(
+            {"system": "multi-style", "passes": None, "penalty": key, **each.averages}
+            for key, each in baselines.items()
+        ),
+        *({"system": "routed", **key._asdict(), **each.averages} for key, each in routed.items()),
     ]
-    report.table("development", "WER % on the development split, by insertion penalty", rows)
-    report.text(f"The multi-style model takes the penalty {default:g}, and the selected models take {selected:g}.")
+    report.table("development", "WER % on the development split", rows)
+    report.text(
+        f"The multi-style model takes the insertion penalty {default:g}. "
+        f"The selected models take {chosen.penalty:g}, after {chosen.passes} pass(es)."
+    )
     trial = _Trial(recipe, recipe.open_benchmark, runner) if recipe.open_benchmark.split == "test" else trial
-    rows = _comparison(trial.outcome(default), trial.outcome(default, selected), trial.routed_shares())
+    rows = _comparison(trial.outcome(default), trial.outcome(default, chosen), trial.routed_shares())
     report.table("routing", f"WER % on the {recipe.open_benchmark.split} split, from 20 to 0 dB", rows)
 
 
@@ -57,14 +72,11 @@ class _Trial:
 
     def __init__(self, recipe: KaldiRecipe, benchmark: OpenBenchmark, runner: Runner) -> None:
         self._runner, self._settings, known = runner, recipe.model, benchmark.noise_names()["A"]
-        noises = Stage(data.noise_folder, noises={name: benchmark.training_noise(name) for name in known})
+        noises = Stage(data.noise_folder, noises=DigitRecipe(benchmark).training_noises())
         mixing = {"noises": noises, "snrs_db": recipe.snrs_db}
-        training = Stage(data.kaldi_training_data, speech=benchmark.training_speech(), **mixing)
-        self._multi_style = Stage(models.kaldi_multi_style, data=training, settings=recipe.model)
-        briefly = replace(recipe.model, passes=recipe.selected_passes)
-        start = {"data": training, "multi_style": self._multi_style, "settings": briefly}
-        names = [model_name(Condition(noise, snr_db)) for noise in known for snr_db in recipe.snrs_db]
-        self._selected = {name: Stage(models.kaldi_selected, name=name, **start) for name in names}
+        self._training = Stage(data.kaldi_training_data, speech=benchmark.training_speech(), **mixing)
+        self._multi_style = Stage(models.kaldi_multi_style, data=self._training, settings=recipe.model)
+        self._names = [model_name(Condition(noise, snr_db)) for noise in known for snr_db in recipe.snrs_db]
         self._conditions = {name: DigitRecipe(benchmark).conditions(sets=name) for name in "ABC"}
         front_end = Stage(data.noise_front_end, **mixing)
         self._sets = {
@@ -72,11 +84,14 @@ class _Trial:
             for name, each in self._conditions.items()
         }
 
-    def outcome(self, default_penalty: float, selected_penalty: float | None = None) -> Outcome:
-        """The multi-style model decodes everything; with a `selected_penalty`, only what is not routed elsewhere."""
-        stages = self._decoding(dict.fromkeys([MULTI_STYLE, *self._selected], self._multi_style), default_penalty)
-        if selected_penalty is not None:
-            stages += self._decoding(self._selected, selected_penalty)
+    def outcome(self, default_penalty: float, routing: _Routing | None = None) -> Outcome:
+        """The multi-style model decodes everything; with `routing`, only what is not routed elsewhere."""
+        stages = self._decoding(dict.fromkeys([MULTI_STYLE, *self._names], self._multi_style), default_penalty)
+        if routing:
+            briefly = replace(self._settings, passes=routing.passes)
+            start = {"data": self._training, "multi_style": self._multi_style, "settings": briefly}
+            selected = {name: Stage(models.kaldi_selected, name=name, **start) for name in self._names}
+            stages += self._decoding(selected, routing.penalty)
         folders = self._runner.run(stages)
         decoded: dict[AuroraCondition, list[Decoded]] = {}
         for position, (name, test) in enumerate(self._test_folders().items()):
@@ -106,8 +121,8 @@ def _merged(tables: Sequence[Path]) -> dict[str, str]:
     return {key: value for path in tables for key, value in read_table(path).items()}
 
 
-def _best(outcomes: Mapping[float, Outcome]) -> float:
-    return min(outcomes, key=lambda penalty: outcomes[penalty].pooled().errors)
+def _best(outcomes: Mapping[_Setting, Outcome]) -> _Setting:
+    return min(outcomes, key=lambda setting: outcomes[setting].pooled().errors)
 
 
 def _pooled(outcome: Outcome, sets: str) -> Score:

@@ -8,19 +8,27 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from mmf.database import BUNDLED_DIGITS
 from mmf.errors import SettingError, check_choice
+from mmf.experiments.digits import model_stages
 from mmf.experiments.digits.evaluation import Outcome, System, evaluate
-from mmf.experiments.digits.own_code import OwnFrontEnd, OwnFunction, OwnMethod, OwnSystem
+from mmf.experiments.digits.own_code import OwnFrontEnd, OwnFunction, OwnMethod
 from mmf.experiments.digits.plan import DigitRecipe
-from mmf.experiments.stages import Runner
+from mmf.experiments.stages import Runner, Stage
 from mmf.methods import METHODS
 from mmf.scoring import AuroraCondition
 from mmf.training.settings import Listening
 
 PAPER_METHODS = ("mtr", "select", "jac", "zjac", "interp", "paper")
-# One model set each. "reference" is the multi-style set with log energy in the place of c0.
-BASELINE_PENALTIES = {"clean-trained": -10.0, "cmvn-mtr": 10.0, "reference": METHODS["mtr"].insertion_penalty}
-_SYSTEMS = (*METHODS, *BASELINE_PENALTIES)
+# The baselines have one model set each. "reference" is the multi-style set with log energy in the place of c0.
+_BASELINE_FEATURES = {"cmvn-mtr": {"cmvn": True}, "reference": {"log_energy": True}}
+_PENALTIES: dict[str, float | None] = {
+    **{name: method.insertion_penalty for name, method in METHODS.items()},
+    "best": None,  # a network brings its own
+    "clean-trained": -10.0,
+    "cmvn-mtr": 10.0,
+    "reference": METHODS["mtr"].insertion_penalty,
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,10 @@ class MultipleModelRecipe(DigitRecipe):
     weights: tuple[Annotated[float, Field(ge=0, le=1)], ...] = ()  # values of λ to try
     snr_estimators: tuple[str, ...] = ()  # to drive `paper`'s selection
     preprocessing: tuple[str, ...] = ()  # enhancement methods to train and test with
+    adapt: bool = False  # `paper` in each Set B noise, before and after `mmf adapt`
     keep: Path | None = None  # a folder to store the database in
+    database: Path | None = None  # one to score as it is, with no training
+    typed_words: bool = False  # `best` takes the words as typed, and no layer is trained for them
     penalties: dict[str, float] = field(default_factory=dict)  # in the place of the tuned insertion penalties
     penalty_sweep: tuple[float, ...] = ()  # give each system the best of these
     own_methods: dict[str, OwnMethod] = field(default_factory=dict)  # further systems, by name
@@ -39,37 +50,63 @@ class MultipleModelRecipe(DigitRecipe):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in (*self.methods, *self.by_snr, *self.penalties):
-            check_choice("method or baseline", name, (*_SYSTEMS, *self.own_methods))
+            check_choice("method or baseline", name, (*_PENALTIES, *self.own_methods))
         for name, own in self.own_methods.items():
-            check_choice("method or baseline", own.method, _SYSTEMS)
-            if name in _SYSTEMS or not re.fullmatch(r"[\w-]+", name):
+            check_choice("method or baseline", own.method, _PENALTIES)
+            if name in _PENALTIES or not re.fullmatch(r"[\w-]+", name):
                 raise SettingError(f"`own_methods.{name}` needs a name of its own, of letters, digits and hyphens")
         for method in self.preprocessing:
             Listening(preprocessing=method)
-        tunable = self.own_data.development if self.own_data else self.open_benchmark.split == "development"
-        if self.penalty_sweep and (self.aurora2 or not tunable):
+        if self.database and (self.keep or self.preprocessing):
+            raise SettingError("`database` is scored as it is, so it cannot go with `keep` or `preprocessing`")
+        if self.adapt and (self.benchmark is not self.open_benchmark or self.is_tuning):
+            raise SettingError("`adapt` needs the open benchmark's test split, whose Set B has halves to spare")
+        if self.penalty_sweep and not self.is_tuning:
             raise SettingError('`penalty_sweep` tunes, so it needs split = "development", or `own_data.development`')
 
     def system(self, name: str, **options: Any) -> System:
         if own := self.own_methods.get(name):
             return self._own_system(name, own)
-        penalty = BASELINE_PENALTIES[name] if name in BASELINE_PENALTIES else METHODS[name].insertion_penalty
-        penalties = self.penalty_sweep or (self.penalties.get(name, penalty),)
+        penalties = self.penalty_sweep or (self.penalties.get(name, _PENALTIES[name]),)
         if name == "clean-trained":
-            return System(self.database([], self.clean_trained_set()), "mtr", penalties)
-        if name in ("mtr", *BASELINE_PENALTIES):
-            features = {"cmvn-mtr": {"cmvn": True}, "reference": {"log_energy": True}}.get(name, {})
-            return System(self.with_listening(None, **features).database([]), "mtr", penalties)
-        return System(self.best_database() if name == "best" else self.database(), name, penalties, options)
+            return System(self.gathered_database([], self.clean_trained_set()), "mtr", penalties)
+        if name in _BASELINE_FEATURES or (name == "mtr" and not self._is_whole):
+            listening = self.with_listening(None, **_BASELINE_FEATURES.get(name, {}))
+            return System(listening.gathered_database([]), "mtr", penalties)
+        return System(self.with_network() if name == "best" else self.gaussians(), name, penalties, options)
 
-    def _own_system(self, name: str, own: OwnMethod) -> OwnSystem:
+    def gaussians(self) -> Stage | Path:
+        if self.database:
+            return self.database.expanduser().absolute()
+        return self.built_database() if self._is_whole else self.gathered_database()
+
+    def with_network(self) -> Stage | Path:
+        if self.database:
+            return self.gaussians()
+        if self.typed_words:
+            return Stage(model_stages.with_typed_words, [BUNDLED_DIGITS], gaussians=self.gaussians())
+        material = {"speech": self.benchmark.training_speech(), "noises": self.training_noises()}
+        return Stage(
+            model_stages.with_word_layer,
+            [BUNDLED_DIGITS],
+            gaussians=self.gaussians(),
+            **material,
+            settings=self.training,
+        )
+
+    @property
+    def _is_whole(self) -> bool:
+        """Otherwise each set is a stage, which recipes share and workers train side by side."""
+        return bool(self.database or self.keep or self.adapt)
+
+    def _own_system(self, name: str, own: OwnMethod) -> System:
         listening = self.training.listening
         if own.front_end:
             listening = OwnFrontEnd(**vars(listening), function=OwnFunction.find(own.front_end))
         base = replace(self, training=replace(self.training, listening=listening)).system(own.method)
         penalties = self.penalty_sweep or (self.penalties.get(name, base.penalties[0]),)
         recognize = OwnFunction.find(own.recognize) if own.recognize else None
-        return OwnSystem(base.database, base.method, penalties, listening=listening, recognize=recognize)
+        return replace(base, penalties=penalties, listening=listening, recognize=recognize)
 
     def evaluate(
         self, runner: Runner, systems: Mapping[Any, System], conditions: Iterable[AuroraCondition] | None = None
