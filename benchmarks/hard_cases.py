@@ -87,7 +87,8 @@ def snr(part, folders):
     cases = [(voice, each, "noise") for voice, each in (said | {"1 s of adults": seconds}).items()]
     for voice, recordings, noise in [*cases, *(("adults", said["adults"], each) for each in ("events", "music"))]:
         mixed = [
-            mix_globally(*drawn, rng.choice(PAPER_SNRS), 0, rng) for *drawn, rng in draws(recordings, heard[noise], CLIPS)
+            mix_globally(*drawn, rng.choice(PAPER_SNRS), 0, rng)
+            for *drawn, rng in draws(recordings, heard[noise], CLIPS)
         ]
         found = np.nan_to_num(readings([each.samples for each in mixed], "global_snr_db"), nan=LOWEST_SNR)
         yield f"error, dB: {voice} in {noise}", CLIPS, abs(found - [each.global_snr_db for each in mixed]).mean(axis=1)

@@ -57,7 +57,8 @@ def _sampled_spectrum(block: Samples, window: Floats) -> Floats | float:
         return 0
     frames = block[: count * len(window)].reshape(count, len(window), -1)[:: -(-count // _FRAMES_A_BLOCK)]
     spectra = np.fft.rfft(frames.transpose(0, 2, 1) * window, norm="ortho")  # unscaled, NumPy works in float64
-    return np.vecdot(flat := spectra.reshape(-1, spectra.shape[-1]), flat, axis=0).real
+    bins = spectra.reshape(-1, spectra.shape[-1]).T
+    return np.vecdot(bins, bins).real
 
 
 def _bandwidth(spectrum: Floats, spacing: float) -> int:

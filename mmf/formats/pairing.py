@@ -114,7 +114,7 @@ def _by_track(said: ByTrack[TimedWord], heard: ByTrack[TimedWord], origins: dict
 
 def _by_recording(references: Texts, heard: ByTrack[TimedWord]) -> Texts:
     """Channels are scored apart where the references have the ids `recording-channel`, and merged where not."""
-    known, merged = {key.casefold(): key for key in references}, defaultdict(list)
+    known, merged = {key.casefold(): key for key in references}, defaultdict[str, list[TimedWord]](list)
     for track, words in heard.items():
         apart = (known[key] for key in map("-".join, _spellings(track)) if key in known)
         merged[track[0] if track[0].casefold() in known else next(apart, track[0])] += words

@@ -28,7 +28,7 @@ class Activity:
 
     @property
     def has_speech(self) -> bool:
-        return np.count_nonzero(self.speech) > 0
+        return bool(np.count_nonzero(self.speech))
 
 
 def detect_speech(power: Floats) -> Activity:

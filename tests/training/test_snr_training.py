@@ -55,7 +55,7 @@ def test_orthogonalising_approaches_the_polar_factor(shape):
     matrix = np.random.default_rng(0).normal(size=shape)
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     np.testing.assert_allclose(
-        left.T @ orthogonalised(torch.from_numpy(matrix), 4).numpy() @ right.T, np.eye(8), atol=0.35
+        left.T @ orthogonalised(torch.from_numpy(matrix)[None])[0].numpy() @ right.T, np.eye(8), atol=0.35
     )
 
 

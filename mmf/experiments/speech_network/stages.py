@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from mmf.corpora import splits, voices
 from mmf.database.speech_network import MATCH_CLUES, WORD_CLUES, Calibration, SpeechNetwork
@@ -17,13 +16,10 @@ from mmf.lexicon.words import split_words
 from mmf.runtime.onnx_model import OnnxModel
 from mmf.runtime.progress import track
 from mmf.training.calibration import blank_weights
-from mmf.training.device import DEVICE
-from mmf.training.loop import Plan, fit
+from mmf.training.loop import Plan
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.phones.alignment import TimedWord, Timing, align_phones
-from mmf.training.phones.export import export_phone_network
-from mmf.training.phones.fitting import Lesson, PhoneLoss, count_phones, draw_batch, draw_lesson
-from mmf.training.phones.model import PhoneNetwork
+from mmf.training.phones.fitting import Lesson, count_phones, draw_lesson, train_phones
 from mmf.training.phones.realignment import realign
 from mmf.training.phones.scripts import ScriptWriter
 from mmf.training.scenes import SceneSettings
@@ -35,8 +31,6 @@ _SCRIPT_SHARES = {
     "digits/an4": 0.095, "digits/fsdd": 0.035, "digits/speechocean": 0.025, "digits/common-voice": 0.025,
     "digits/librispeech": 0.01, "digits/speech-commands": 0.002,
 }  # fmt: skip
-_BATCH_SECONDS = 384
-_RANGE_EXAMPLES, _RANGE_STEPS = 200, 100
 
 
 def gather(out: Path) -> None:
@@ -72,14 +66,9 @@ def train(
     if begun and not checkpoint.exists():
         shutil.copy(begun / "checkpoint.pt", checkpoint)
     phones, draw = np.load(shutil.copy(aligned / "phones.npz", out)), lessons(material, aligned)
-    torch.manual_seed(plan.seed)
-    network = PhoneNetwork(int(phones["half_states"].max()) + 2).to(DEVICE)
-    batches = partial(draw_batch, draw, phones["half_states"], _BATCH_SECONDS)
-    fit(network, batches, PhoneLoss(network, **phones), plan, checkpoint, until)
+    model = train_phones(draw, phones["half_states"], phones["bigram"], plan, checkpoint, until)
     shutil.copy(checkpoint, out / "checkpoint.pt")
-    rng = np.random.default_rng(0)
-    examples = [draw(_RANGE_STEPS, rng).views for _ in range(_RANGE_EXAMPLES)]
-    (out / "network.onnx").write_bytes(export_phone_network(network.cpu(), examples).onnx)
+    (out / "network.onnx").write_bytes(model.onnx)
 
 
 def lessons(material: Path, aligned: Path) -> Callable[[int, np.random.Generator], Lesson]:
@@ -88,7 +77,7 @@ def lessons(material: Path, aligned: Path) -> Callable[[int, np.random.Generator
 
 
 def uncalibrated(trained: Path) -> SpeechNetwork:
-    phones, unsure = np.load(trained / "phones.npz"), Calibration(*map(blank_weights, (WORD_CLUES, MATCH_CLUES)))
+    phones, unsure = np.load(trained / "phones.npz"), Calibration(blank_weights(WORD_CLUES), blank_weights(MATCH_CLUES))
     model = OnnxModel((trained / "network.onnx").read_bytes())
     return SpeechNetwork(model, phones["half_states"], phones["bigram"], unsure, unsure, np.zeros((0, 0, BANDS), "u1"))
 

@@ -1,6 +1,8 @@
 """Fits the speech network to simulated scenes, by MMI with a little cross-entropy."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +12,23 @@ from numpy.random import Generator
 from mmf.database.speech_network import LOOK_AHEAD
 from mmf.features.views import BANDS, FRAMES_A_STEP, STEP, WIDE_RATE, Viewer, band_meter
 from mmf.hmm.phones import CONTEXTS, EDGE, SILENCE
+from mmf.runtime.onnx_model import OnnxModel
 from mmf.training.augmentation import change_speed, log_uniform
-from mmf.training.device import fast_float
+from mmf.training.device import DEVICE, fast_float
+from mmf.training.loop import Plan, fit
+from mmf.training.phones.export import export_phone_network
 from mmf.training.phones.mmi import loop_posteriors, phone_loop, transcript_chain, transcript_posteriors
+from mmf.training.phones.model import PhoneNetwork
 from mmf.training.phones.scripts import Script, ScriptWriter
 from mmf.training.scenes import Simulator
 from mmf.units import Floats, Integers, Seconds
 
-_SCENE_STEPS = (50, 100, 100, 100, 200)
+_BATCH_SECONDS, _SCENE_STEPS = 384, (50, 100, 100, 100, 200)
 _EMPTY_SHARE, _CHILD_SHARE, _CUT_OFF_SHARE, _LATE_SHARE = 0.06, 0.14, 0.4, 0.08
 _WARPED_SHARE, _WARP = 0.5, 0.5  # and by how many bands
 _COMMON_HALF = 2e-4  # of all halves: the rarer contexts of a phone's half share one state
 _CROSS_ENTROPY, _FORESIGHT, _SIZE = 0.25, 0.1, 1e-4  # weights in the loss
+_RANGE_EXAMPLES, _RANGE_STEPS = 200, 100  # that set the ranges of the exported bytes
 _HOP = WIDE_RATE // 100
 
 
@@ -29,6 +36,22 @@ class Lesson(NamedTuple):
     views: Floats
     halves: Integers
     spans: Floats  # in steps
+
+
+def train_phones(
+    lessons: Callable[[int, Generator], Lesson],
+    half_states: Integers,
+    bigram: Floats,
+    plan: Plan,
+    checkpoint: Path,
+    until: int,
+) -> OnnxModel:
+    torch.manual_seed(plan.seed)
+    network = PhoneNetwork(int(half_states.max()) + 2).to(DEVICE)
+    batches = partial(draw_batch, lessons, half_states, _BATCH_SECONDS)
+    fit(network, batches, PhoneLoss(network, half_states, bigram), plan, checkpoint, until)
+    rng = np.random.default_rng(0)
+    return export_phone_network(network.cpu(), [lessons(_RANGE_STEPS, rng).views for _ in range(_RANGE_EXAMPLES)])
 
 
 def count_phones(writer: ScriptWriter, scripts: int = 6000) -> tuple[Integers, Floats]:

@@ -55,7 +55,7 @@ def transcript_chain(states: Integers, spans: Floats, steps: int) -> Integers:
     `states` and `spans` are (phones, 2): each phone's halves, and its start and end in steps. All scenes of one length
     get as many nodes, and the spare ones can never be heard.
     """
-    chain, end = [], 0.0
+    chain, end = list[tuple[int, float, float, bool]](), 0.0
     for (first, second), (start, following) in zip(states.tolist(), spans.tolist(), strict=True):
         if start > end or not chain:
             chain.append((SILENCE, end, start, start - end >= _SHORT_PAUSE))
