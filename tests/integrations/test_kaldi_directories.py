@@ -136,8 +136,8 @@ def test_mix_writes_a_training_directory_for_every_model_of_route(
     cli("mix", toy_corpus / "train.csv", "--noise", toy_corpus / "noise", "--out", tmp_path)
     front_end = mmf.FrontEnd.load(noise_database, snr_estimator="detector")
     sources = {each.id: each for each in read_input(toy_corpus / "train.csv")}
-    assert {each.name for each in tmp_path.iterdir()} == {*map(str, front_end.database.sets), "multi-style"}
-    for condition in front_end.database.sets:
+    assert {each.name for each in tmp_path.iterdir()} == {*map(str, front_end.database.conditions), "multi-style"}
+    for condition in front_end.database.conditions:
         validate_data_dir(tmp_path / str(condition))
         copies = read_input(tmp_path / str(condition))
         assert {each.id: each.text for each in copies} == {key: each.text for key, each in sources.items()}

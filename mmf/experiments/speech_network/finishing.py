@@ -8,7 +8,7 @@ import numpy as np
 
 from mmf.database import Database
 from mmf.database.speech_network import Calibration, NetworkStream, SpeechNetwork
-from mmf.experiments.speech_network.trials import Trial, cut_words, match_trials, word_trials
+from mmf.experiments.speech_network.trials import Exercise, cut_words, match_trials, word_trials
 from mmf.features.views import WIDE_RATE, band_meter
 from mmf.frontend import DETECTOR, FrontEnd
 from mmf.lexicon import Lexicon
@@ -45,7 +45,7 @@ def finished(network: SpeechNetwork, database: Database, material: Path) -> Spee
     return replace(network, calibration=calibration, trained_calibration=calibration)
 
 
-def attempts(decoder: PhoneDecoder, trials: Iterable[Trial], weights: dict[str, float]) -> Iterator[Attempt]:
+def attempts(decoder: PhoneDecoder, trials: Iterable[Exercise], weights: dict[str, float]) -> Iterator[Attempt]:
     last = None
     for kind, clip, said, graph in track(trials, "Calibrating"):
         if clip is not last:

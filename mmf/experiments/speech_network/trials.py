@@ -25,14 +25,14 @@ _CLEAR, _MARGIN = 0.25, 0.2  # seconds: the shortest word that is cut out, and t
 _MUSIC_CLIP = 40_000  # samples
 
 
-class Trial(NamedTuple):
+class Exercise(NamedTuple):
     kind: str
     clip: Clip
     said: tuple[str, ...]  # none, if the graph lacks it
     graph: WordGraph | None = None  # None is any string of digits
 
 
-def word_trials(lone: Sequence[Utterance]) -> Iterator[Trial]:
+def word_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
     """For the confidence of digits that are found without a grammar. `lone` are the `cut_words`."""
     groups = (
         ("lone digits", strangers("development"), 2),
@@ -41,14 +41,14 @@ def word_trials(lone: Sequence[Utterance]) -> Iterator[Trial]:
         ("strings", _strings(), 20),
     )
     for kind, utterances, draws in groups:
-        yield from (Trial(kind, clip, split_words(clip.text)) for clip in _heard(utterances, draws))
+        yield from (Exercise(kind, clip, split_words(clip.text)) for clip in _heard(utterances, draws))
     others = strangers("development", speech_commands.OTHER_WORDS)
-    yield from (Trial("other words", clip, ()) for clip in _heard(others, 1))
-    yield from (Trial("talk", clip, ()) for clip in _heard(talk("development"), 1))
-    yield from (Trial("sounds", clip, ()) for clip in _sounds())
+    yield from (Exercise("other words", clip, ()) for clip in _heard(others, 1))
+    yield from (Exercise("talk", clip, ()) for clip in _heard(talk("development"), 1))
+    yield from (Exercise("sounds", clip, ()) for clip in _sounds())
 
 
-def match_trials(lone: Sequence[Utterance]) -> Iterator[Trial]:
+def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
     """For the match of an utterance under a grammar: each is heard with one that holds it, and one that does not."""
     rng, sentences = np.random.default_rng(0), [split_words(each.text or "") for each in _sentences()]
     vocabulary = sorted({word for words in sentences for word in words})
@@ -56,22 +56,22 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Trial]:
     for kind, utterances, words in (("commands", commands, _COMMANDS), ("words", lone, vocabulary)):
         for clip in _heard(utterances, 2):
             rivals = [word for word in rng.choice(words, rng.integers(4, 16), False).tolist() if word != clip.text]
-            yield Trial(kind, clip, (clip.text,), WordGraph.loop([clip.text, *rivals], 1, 1))
-            yield Trial(f"other {kind}", clip, (), WordGraph.loop(rivals, 1, 1))
+            yield Exercise(kind, clip, (clip.text,), WordGraph.loop([clip.text, *rivals], 1, 1))
+            yield Exercise(f"other {kind}", clip, (), WordGraph.loop(rivals, 1, 1))
     for clip in _sounds():
-        yield Trial("sounds", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 1))
+        yield Exercise("sounds", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 1))
     for clip in _heard(_sentences(), 1):
         said = split_words(clip.text)
-        yield Trial("sentences", clip, said, _among_rivals(said, vocabulary, rng))
+        yield Exercise("sentences", clip, said, _among_rivals(said, vocabulary, rng))
         listed = (sentences[index] for index in rng.integers(len(sentences), size=20))
-        yield Trial("other sentences", clip, (), WordGraph.phrases(each for each in listed if each != said))
+        yield Exercise("other sentences", clip, (), WordGraph.phrases(each for each in listed if each != said))
         if len(said) > 2:
-            yield Trial("talk", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 2))
+            yield Exercise("talk", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 2))
     for clip in _heard(children("development") + _strings(), 12):
         said = split_words(clip.text)
         wrong = len(said) + int(rng.choice([-1, 1])) or 2
-        yield Trial("strings", clip, said, WordGraph.loop(splits.DIGIT_WORDS, len(said), len(said)))
-        yield Trial("other lengths", clip, (), WordGraph.loop(splits.DIGIT_WORDS, wrong, wrong))
+        yield Exercise("strings", clip, said, WordGraph.loop(splits.DIGIT_WORDS, len(said), len(said)))
+        yield Exercise("other lengths", clip, (), WordGraph.loop(splits.DIGIT_WORDS, wrong, wrong))
 
 
 def cut_words(decoder: Decoder) -> list[Utterance]:
