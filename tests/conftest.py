@@ -1,3 +1,4 @@
+import logging
 import os
 import re
 import shutil
@@ -19,6 +20,11 @@ ROOT = Path(__file__).parents[1]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_handlers_left_by_commands(monkeypatch):
+    monkeypatch.setattr(logging.getLogger("mmf"), "handlers", [])
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,7 @@ def test_help_imports_nothing_heavy_and_recognition_no_training_library():
 
 
 def test_the_demo_hears_what_was_said(cli):
-    lines = [line.split(":", 1) for line in cli("demo").stdout.splitlines() if line.startswith("  ")]
+    lines = [line.split(":", 1) for line in cli("demo").stdout.splitlines() if re.match(r"  \w+:", line)]
     said, heard = ([text.strip() for label, text in lines if label.strip() == name] for name in ("said", "heard"))
     assert said[-1] == "what time is lunch"
     assert heard == [*said[:6], ""]
