@@ -17,15 +17,16 @@ def align(decoder: Decoder, source: Source, text: str, lexicon: Lexicon) -> Resu
     said = split_words(text)
     with naming(source.name):
         spelt = decoder.spell(WordGraph.sequence(said), lexicon, among_talk=True)
-    search, first = spelt.search(wide=True), Evidence()
+    search, first, spoken = spelt.search(wide=True), Evidence(), False
     pieces: list[ScoredFrames] = []
     for evidence in decoder.weigh_long(source):
         if evidence.frames:
             search.advance(decoder.searchable(evidence.frames))
             first = first if pieces else evidence._replace(frames=None)
+            spoken = spoken or decoder.has_speech(evidence.frames)
             pieces.append(decoder.kept(evidence.frames))
     traces = search.finished()
-    if said and not traces:
+    if said and not (traces and spoken):
         raise DataError(f"{source.name}: has too little speech for the {len(said)} words of its transcript")
     # Other talk nearby does not count against a word that is known to be there.
     spans = [span for trace in traces for span in trace.spans if span.label < len(spelt.words)]

@@ -27,6 +27,7 @@ class SpeltGraph:
     beam: float
     prices: Sequence[float] = ()  # of each word: see `mmf.recognition.confidence`
     trained: bool = False  # whether it has words that the user trained
+    unbound: "SpeltGraph | None" = None  # its words in any number and order, which show what the graph forbade
 
     def search(self, *, wide: bool = False, apart: bool = False) -> Search:
         return Search(self.graph, self.beam * (20 if wide else 1), apart=apart)
@@ -67,6 +68,9 @@ class Decoder(ABC):
     @abstractmethod
     def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence) -> float:
         """The chance that the trace's words are all that was said."""
+
+    def has_speech(self, frames: ScoredFrames) -> bool:
+        return True
 
     @abstractmethod
     def searchable(self, frames: ScoredFrames) -> Floats:

@@ -35,6 +35,8 @@ class Matcher:
             traces = spelt.search(wide=True).advance(scores).finished()
         if traces and alternatives:
             others = spelt.search(apart=True).advance(scores).finished(alternatives + 1)
+            if len(others) <= alternatives:
+                others = spelt.search(wide=True, apart=True).advance(scores).finished(alternatives + 1)
             traces += [trace for trace in others if spelt.texts(trace) != spelt.texts(traces[0])]
         return traces
 

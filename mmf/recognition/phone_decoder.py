@@ -27,6 +27,7 @@ from mmf.units import Floats, Hertz, Samples, Seconds
 LIKELY = 0.5  # without a grammar, a word with less confidence is dropped
 _LONG_VOWELS = frozenset(("EY", "OW", "AY", "AW", "OY", "UW"))
 _BEAM = 30
+_MOST_UNBOUND = 30  # words: strings of many more would fit anything
 _OTHER_ENTRY = 3  # nats, to begin a stretch of other speech
 
 
@@ -95,7 +96,11 @@ class PhoneDecoder(Decoder):
             stay[self.network.other] = -self._calibration(self.network, trained).other_cost
             pauses.append(Chain(len(graph.words), (self.network.other,), _OTHER_ENTRY))
         spelt = spell_out(graph, chains, pauses, self._moves._replace(stay=stay))
-        return SpeltGraph(graph.words, spelt, _BEAM, prices, trained)
+        bound = SpeltGraph(graph.words, spelt, _BEAM, prices, trained)
+        if among_talk or not 0 < len(graph.words) <= _MOST_UNBOUND:
+            return bound
+        loop = spell_out(WordGraph.loop(graph.words, 0), chains, pauses, self._moves)
+        return replace(bound, unbound=replace(bound, graph=loop))
 
     @cached_property
     def named_states(self) -> list[tuple[str, Sequence[int]]]:
@@ -142,7 +147,13 @@ class PhoneDecoder(Decoder):
         found, silence = self._found(trace, spelt, frames), _running_silence(frames)
         edges = np.array([0, *(edge for each in found for edge in each[:2]), len(frames)])
         unexplained = np.maximum(silence[edges[::2]] - silence[edges[1::2]], 0).sum()
-        return match_clues(found, float(unexplained))
+        unbound = spelt.unbound
+        freer = unbound.search().advance(frames.log_likelihoods).finished() if unbound else []
+        rivals = self._found(freer[0], unbound, frames) if unbound and freer else found
+        return match_clues(found, rivals, float(unexplained))
+
+    def has_speech(self, frames: ScoredFrames) -> bool:
+        return bool((frames.log_likelihoods[:, SILENCE] < 0).any())
 
     def searchable(self, frames: ScoredFrames) -> Floats:
         return frames.log_likelihoods

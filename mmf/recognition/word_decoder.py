@@ -177,4 +177,4 @@ def _judged(judge: PhoneDecoder, said: Sequence[str], samples: Samples, sample_r
     """The network's match for just these words."""
     heard, alone = judge.weigh(samples, sample_rate, describe=False), judge.spell(WordGraph.sequence(said), Lexicon())
     traces = alone.search(wide=True).advance(heard.frames.log_likelihoods).finished() if heard.frames else []
-    return judge.match(traces[0], alone, heard) if traces else 0.0
+    return judge.match(traces[0], replace(alone, unbound=judge.loop), heard) if traces else 0.0

@@ -64,7 +64,7 @@ def test_word_folders_with_rare_unalignable_and_broken_recordings(synthetic, cli
 
 
 def test_without_pytorch_training_says_so_and_works(cli, toy_corpus, tmp_path, monkeypatch):
-    (tmp_path / "torch.py").write_text("raise ImportError")
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     arguments = ("--noise", toy_corpus / "noise", "--snr", 10, "--jobs", 1, "--out", tmp_path / "db")
     assert "without PyTorch" in cli("train", toy_corpus / "train.csv", *arguments).stderr

@@ -26,7 +26,7 @@ _WORD_WEIGHTS = {
 }  # fmt: skip
 _MATCH_WEIGHTS = {
     "commands": 1, "other commands": 0.5, "words": 0.7, "other words": 0.35, "sounds": 1, "sentences": 1,
-    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 0.3,
+    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 0.6,
 }  # fmt: skip
 _FIRMNESS = 1
 _REMEMBERED_SCENES, _REMEMBERED_FRAMES, _SILENT_EVERY = 180, 300, 6
