@@ -22,7 +22,7 @@ def ours(grammar_path: Path, database: str | None, **options: float) -> Callable
     recognizer, grammar = mmf.Recognizer.load(database), mmf.Grammar.load(grammar_path, **options)
 
     def recognize(audio: bytes) -> dict:
-        result = recognizer.recognize(np.frombuffer(audio, np.int16), RATE, grammar=grammar)
+        result = recognizer.recognize(np.frombuffer(audio, np.int16), RATE, grammar=grammar, describe=False)
         return {"text": result.text, "rejected": result.rejected, "intent": result.intent, "slots": result.slots}
 
     return recognize

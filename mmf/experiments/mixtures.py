@@ -1,8 +1,10 @@
 """The noisy speech that enhancement and foreign recognizers are scored on, and the noises of all such tests."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import groupby, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from mmf.errors import check_choice
 from mmf.formats.utterance import Utterance
 from mmf.runtime.seeds import seeded
 from mmf.training.speech import prepare_speech
-from mmf.units import Decibels, Hertz, Samples
+from mmf.units import Decibels, Hertz, Samples, Seconds
 
 SENTENCE_RATE: Hertz = 16_000
 WHITE = "white"
@@ -41,14 +43,37 @@ def choose_utterances(part: str, corpus: str, count: int | None, seed: int) -> l
     return [each for turn in zip_longest(*by_speaker.values()) for each in turn if each][:count]
 
 
-def noisy_sentence(
-    utterance: Utterance, place: int, part: str, snr_db: Decibels | None, seed: int
-) -> tuple[str, Samples]:
-    """The noise's name, and the utterance in it. The noises take turns by `place`, from another start at each SNR."""
-    speech = prepare_speech(utterance.open().mono(SENTENCE_RATE), SENTENCE_RATE, seeded(seed, utterance.id), "none")
+class Passage(NamedTuple):
+    """One speaker's utterances, joined."""
+
+    id: str
+    speaker: str | None
+    text: str
+    samples: Samples
+
+
+def passages(utterances: Sequence[Utterance], window: Seconds, spoken_share: float = 1) -> Iterator[Passage]:
+    """Each holds as many as fit in `window`, or one. Pauses before and after them take the rest of `spoken_share`."""
+    for speaker, said in groupby(sorted(utterances, key=lambda each: each.speaker or ""), lambda each: each.speaker):
+        groups, room = list[list[tuple[Utterance, Samples]]](), 0.0
+        for each in said:
+            samples = each.open().mono(SENTENCE_RATE)
+            if (needed := len(samples) / spoken_share) > room:
+                groups.append([])
+                room = window * SENTENCE_RATE
+            groups[-1].append((each, np.pad(samples - samples.mean(), round((needed - len(samples)) / 2))))
+            room -= needed
+        for group in groups:
+            text = " ".join(each.text or "" for each, _ in group)
+            yield Passage(group[0][0].id, speaker, text, np.concatenate([samples for _, samples in group]))
+
+
+def noisy_passage(passage: Passage, place: int, part: str, snr_db: Decibels | None, seed: int) -> tuple[str, Samples]:
+    """The noise's name, and the passage in it. The noises take turns by `place`, from another start at each SNR."""
+    speech = prepare_speech(passage.samples, SENTENCE_RATE, seeded(seed, passage.id), "none")
     if snr_db is None:
         return "none", speech.samples
-    group, rng = "unseen" if part == "test" else "development", seeded(seed, utterance.id, f"{snr_db:g}")
+    group, rng = "unseen" if part == "test" else "development", seeded(seed, passage.id, f"{snr_db:g}")
     names = list(noises_of(group, SENTENCE_RATE))
     name = names[(place + seeded(seed, f"{snr_db:g}").integers(len(names))) % len(names)]
     noises = prepared_noise(group, name, SENTENCE_RATE)

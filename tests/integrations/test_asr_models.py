@@ -12,7 +12,7 @@ from mmf.corpora import splits
 from mmf.errors import ModelError
 from mmf.experiments.asr_hook import HookRecipe, HookTrial, run
 from mmf.experiments.asr_hook.transcription import scorable
-from mmf.experiments.mixtures import choose_utterances, noisy_sentence
+from mmf.experiments.mixtures import choose_utterances, noisy_passage, passages
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner
 from mmf.runtime.parallel import Workers
@@ -57,9 +57,16 @@ def test_the_utterances_are_spread_over_the_right_speakers_and_spell_nothing(cor
     assert sorted(each.speaker for each in chosen) == sorted(2 * splits.AN4_TEST_SPEAKERS)
     assert chosen == choose_utterances("test", "an4", None, 0)[:56]
     assert min(len(word) for each in chosen for word in each.text.split()) > 1
-    assert {noisy_sentence(chosen[0], place, "development", 5, 0)[0] for place in range(4)} == set(
-        splits.DEVELOPMENT_NOISES
-    )
+    first = next(passages(chosen, 0))
+    assert {noisy_passage(first, place, "development", 5, 0)[0] for place in range(4)} == set(splits.DEVELOPMENT_NOISES)
+
+
+def test_passages_keep_every_word_within_their_window(corpora):
+    chosen = choose_utterances("test", "an4", 84, 0)
+    joined, seconds = list(passages(chosen, 20, 0.5)), sum(len(each.open().mono()) for each in chosen) / 16_000
+    assert sorted(" ".join(each.text for each in joined).split()) == sorted(" ".join(u.text for u in chosen).split())
+    assert len(joined) < 60 and max(len(each.samples) for each in joined) <= 20 * 16_000
+    assert sum(len(each.samples) for each in joined) / 16_000 == pytest.approx(2 * seconds, abs=0.01)
 
 
 def test_the_recipe_transcribes_each_distinct_clip_once(corpora, tmp_path):

@@ -13,16 +13,15 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from mmf.errors import require
 from mmf.experiments.asr_hook.transcription import scorable, transcribe
-from mmf.experiments.mixtures import SENTENCE_RATE, choose_utterances, noisy_sentence
+from mmf.experiments.mixtures import SENTENCE_RATE, Passage, choose_utterances, noisy_passage, passages
 from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage, read_result
 from mmf.formats.tables import Row
-from mmf.formats.utterance import Utterance
-from mmf.integrations.hook import for_asr
+from mmf.integrations.hook import Hook, for_asr
 from mmf.scoring import compare, score
-from mmf.units import Decibels, Samples
+from mmf.units import Decibels, Samples, Seconds
 
-_RAW, _HOOK = "raw", "hook"
+_RAW, _HOOK, _SPEECH_ONLY = "raw", "hook", "hook, speech only"
 _LOW_SNRS = (0, 5)
 
 
@@ -36,6 +35,8 @@ class HookTrial:
     utterances: PositiveInt | None = None
     precision: Literal["float32", "int8"] = "float32"
     shares: tuple[Annotated[float, Field(ge=0, le=1)], ...] = ()
+    window: Annotated[Seconds, Field(ge=0, le=29)] = 0  # a speaker's utterances are joined up to this length
+    half_noise: bool = False  # half of each clip is noise alone, and the hook has `speech_only`
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,14 @@ class HookRecipe:
 
 
 class _Clip(NamedTuple):
-    utterance: Utterance
+    passage: Passage
     snr_db: Decibels | None
     noise: str
     stages: dict[str, Stage]  # by system
 
     @property
     def id(self) -> str:
-        return f"{self.utterance.id} {self.snr_db}"
+        return f"{self.passage.id} {self.snr_db}"
 
 
 def run(recipe: HookRecipe, runner: Runner, report: Report) -> None:
@@ -70,7 +71,7 @@ def run(recipe: HookRecipe, runner: Runner, report: Report) -> None:
             clips = list(_clips(trial, recipe, Path(scratch)))
             for folder in runner.run(stage for clip in clips for stage in clip.stages.values()):
                 texts[folder.name] = scorable(read_result(folder))
-        tables[trial.model, trial.precision, trial.corpus] += clips
+        tables[trial.model, trial.precision, trial.corpus + "-half-noise" * trial.half_noise] += clips
     by_noise: list[Row] = []
     for (model, precision, corpus), clips in tables.items():
         rows = [row for name, group in _by_snr(clips) for row in _rows(name, group, texts)]
@@ -90,12 +91,14 @@ def _clips(trial: HookTrial, recipe: HookRecipe, scratch: Path) -> Iterator[_Cli
         return Stage(transcribe, model=trial.model, precision=trial.precision, audio=path)
 
     utterances = choose_utterances(recipe.part, trial.corpus, trial.utterances, recipe.seed)
+    said = list(passages(utterances, trial.window, 0.5 if trial.half_noise else 1))
+    hook = Hook(lambda samples: samples, SENTENCE_RATE, speech_only=trial.half_noise)
     for snr_db in dict.fromkeys(None if isinstance(each, str) else each for each in trial.snrs):
-        for place, utterance in enumerate(utterances):
-            noise, samples = noisy_sentence(utterance, place, recipe.part, snr_db, recipe.seed)
+        for place, passage in enumerate(said):
+            noise, samples = noisy_passage(passage, place, recipe.part, snr_db, recipe.seed)
             fixed = {f"share {share:g}": _with_share(samples, share) for share in trial.shares}
-            systems = {_RAW: samples} | (fixed or {_HOOK: for_asr(samples, SENTENCE_RATE)})
-            yield _Clip(utterance, snr_db, noise, {name: stage(audio) for name, audio in systems.items()})
+            systems = {_RAW: samples} | (fixed or {_SPEECH_ONLY if trial.half_noise else _HOOK: hook(samples)})
+            yield _Clip(passage, snr_db, noise, {name: stage(audio) for name, audio in systems.items()})
 
 
 def _with_share(samples: Samples, share: float) -> Samples:
@@ -114,12 +117,12 @@ def _by_snr(clips: Sequence[_Clip]) -> Iterator[tuple[str, list[_Clip]]]:
 def _rows(condition: str, clips: Sequence[_Clip], texts: dict[str, str]) -> Iterator[Row]:
     for system in dict.fromkeys(system for clip in clips for system in clip.stages if system != _RAW):
         paired = {clip.id: clip for clip in clips if system in clip.stages}
-        references = {key: scorable(clip.utterance.text or "") for key, clip in paired.items()}
+        references = {key: scorable(clip.passage.text) for key, clip in paired.items()}
         raw, scored = (
             score(references, {key: texts[clip.stages[name].name] for key, clip in paired.items()})
             for name in (_RAW, system)
         )
-        comparison = compare(scored, raw, {key: clip.utterance.speaker for key, clip in paired.items()})
+        comparison = compare(scored, raw, {key: clip.passage.speaker for key, clip in paired.items()})
         yield {
             "condition": condition,
             "system": system,
@@ -128,6 +131,8 @@ def _rows(condition: str, clips: Sequence[_Clip], texts: dict[str, str]) -> Iter
             "words": raw.words,
             "raw WER": raw.wer,
             "WER": scored.wer,
+            "raw insertions": raw.insertions,
+            "insertions": scored.insertions,
             "change": comparison.difference,
             "from": comparison.difference_interval[0],
             "to": comparison.difference_interval[1],
