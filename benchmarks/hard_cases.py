@@ -68,7 +68,8 @@ def draws(recordings, noises, count):
     rng = np.random.default_rng(0)
     for index in range(count):
         said, noise, channel = recordings[index % len(recordings)], noises[rng.integers(len(noises))], rng.integers(2)
-        stretch = excerpt(noise, min(len(noise), len(said) + RATE), rng)
+        while np.ptp(stretch := excerpt(noise, min(len(noise), len(said) + RATE), rng)) < np.ptp(noise) / 100:
+            pass  # many events are mostly digital silence
         yield said, Noise.prepare(stretch, RATE, CHANNELS[channel]), CHANNELS[channel], rng
 
 

@@ -24,6 +24,7 @@ class EnhancerRecipe:
     learning_rate: PositiveFloat = 4e-3
     hold_out: bool = True  # the development speakers, to tune on them
     seed: NonNegativeInt = 0
+    start: Path | None = None  # the folder of a network to train further
     model: Path | None = None
 
 
@@ -44,7 +45,10 @@ def _train_enhancer(out: Path, material: Path, recipe: EnhancerRecipe, checkpoin
     from mmf.training.enhancer.fitting import train_enhancer
     from mmf.training.loop import Plan
 
-    plan = Plan(recipe.steps, recipe.learning_rate, weight_decay=0.06, largest_gradient=1, seed=recipe.seed)
-    model, losses = train_enhancer(Material.load(material), plan, recipe.batch_seconds, checkpoint)
+    plan = Plan(
+        recipe.steps, recipe.learning_rate, weight_decay=0.06, cool_down=0.85, largest_gradient=1, seed=recipe.seed
+    )
+    start = EnhancerModel.load(recipe.start) if recipe.start else None
+    model, losses = train_enhancer(Material.load(material), plan, recipe.batch_seconds, checkpoint, start)
     model.save(out / "model")
     return losses

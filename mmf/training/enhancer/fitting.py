@@ -13,8 +13,8 @@ from mmf.enhancement.framing import FRAME_SECONDS, sine_framing
 from mmf.enhancement.learned import HISTORY, LOOKAHEAD, EnhancerModel
 from mmf.training.device import DEVICE
 from mmf.training.enhancer.loss import enhancement_loss
-from mmf.training.enhancer.model import EnhancerNetwork
-from mmf.training.export import export_network
+from mmf.training.enhancer.model import STATE_SIZE, EnhancerNetwork
+from mmf.training.export import export_network, restore_weights
 from mmf.training.loop import Draw, Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.scenes import Scene, SceneSettings, Simulator
@@ -30,11 +30,18 @@ _LEVEL_WEIGHTS = channel_gain("g712", np.arange(BINS) / FRAME_SECONDS) ** 2 + 0.
 
 
 def train_enhancer(
-    material: Material, plan: Plan, batch_seconds: Seconds, checkpoint: Path | None = None
+    material: Material,
+    plan: Plan,
+    batch_seconds: Seconds,
+    checkpoint: Path | None = None,
+    start: EnhancerModel | None = None,
 ) -> tuple[EnhancerModel, list[float]]:
     """The model, and the losses that `fit` returns."""
     torch.manual_seed(plan.seed)
-    network = EnhancerNetwork().to(DEVICE, memory_format=torch.channels_last)
+    network = EnhancerNetwork()
+    if start:
+        restore_weights(network, lambda each: export_enhancer(each).network, start.network)
+    network.to(DEVICE, memory_format=torch.channels_last)
     losses = fit(network, batches(material, batch_seconds), partial(batch_loss, network), plan, checkpoint)
     return export_enhancer(network.cpu()), losses
 
@@ -45,13 +52,13 @@ def batches(material: Material, seconds: Seconds) -> Draw:
 
 def batch_loss(network: EnhancerNetwork, features: torch.Tensor, *powers: torch.Tensor) -> torch.Tensor:
     features = torch.nn.functional.pad(features, (0, 0, 0, 0, HISTORY, 0))
-    log_snr, _ = network(features, features.new_zeros(2, len(features), network.state_size))
+    log_snr, _ = network(features, features.new_zeros(2, len(features), STATE_SIZE))
     return enhancement_loss(log_snr, *(each[:, :-LOOKAHEAD] for each in powers))
 
 
 def export_enhancer(network: EnhancerNetwork) -> EnhancerModel:
-    examples = torch.zeros(1, 2 * (HISTORY + LOOKAHEAD), BANDS, FEATURES), torch.zeros(2, 1, network.state_size)
-    return EnhancerModel(export_network(network, examples, {0: [1]}), network.state_size)
+    examples = torch.zeros(1, 2 * (HISTORY + LOOKAHEAD), BANDS, FEATURES), torch.zeros(2, 1, STATE_SIZE)
+    return EnhancerModel(export_network(network, examples, {0: [1]}), STATE_SIZE)
 
 
 def _batch(talkers: Talkers, simulator: Simulator, seconds: Seconds, rng: Generator) -> list[Floats]:

@@ -12,7 +12,7 @@ from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, in_
 from mmf.snr.neural import NetworkEstimator
 from mmf.training.augmentation import log_uniform
 from mmf.training.device import DEVICE
-from mmf.training.export import export_network
+from mmf.training.export import export_network, restore_weights
 from mmf.training.loop import Draw, Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.scenes import SceneSettings, Simulator
@@ -30,10 +30,18 @@ _LENGTH_RATIO = 1.2  # between the clips' lengths, which are few since a GPU pla
 
 
 def train_estimator(
-    material: Material, plan: Plan, batch_seconds: Seconds, width: int, checkpoint: Path | None = None
+    material: Material,
+    plan: Plan,
+    batch_seconds: Seconds,
+    width: int,
+    checkpoint: Path | None = None,
+    start: NetworkEstimator | None = None,
 ) -> NetworkEstimator:
     torch.manual_seed(plan.seed)
-    network = SnrNetwork(width).to(DEVICE)
+    network = SnrNetwork(width)
+    if start:
+        restore_weights(network, lambda each: export_estimator(each).network, start.network)
+    network.to(DEVICE)
     fit(network, batches(material, batch_seconds), partial(batch_loss, network), plan, checkpoint)
     return export_estimator(network.cpu())
 
