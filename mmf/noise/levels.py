@@ -15,6 +15,7 @@ from mmf.units import Decibels, Integers, Seconds
 
 # Ratios of power to a strong syllable's.
 _FAR_LOUDER = 8.0
+_DWARFING = 30.0  # a stressed vowel stays below this
 _AUDIBLE = 0.05
 
 _APART: Seconds = 0.2  # a sound nearer than this to a syllable may be its consonant
@@ -31,7 +32,8 @@ def intrusions(peaks: Sequence[Peak], hop: Seconds, *, quieter_too: bool = True)
 
     def intrudes(peak: Peak) -> bool:
         if peak.kind == DOUBTFUL:  # it may belong to a louder talker beside it
-            return peak.power > _FAR_LOUDER * max(strong, *(each.power for each in _around(peak, syllables)))
+            ratio = _FAR_LOUDER if quieter_too or _apart(peak, syllables, hop) else _DWARFING
+            return peak.power > ratio * max(strong, *(each.power for each in _around(peak, syllables)))
         audible = quieter_too and peak.power > _AUDIBLE * strong and _apart(peak, syllables, hop)
         return peak.kind == NOT_SPEECH and (audible or peak.power > _FAR_LOUDER * strong)
 

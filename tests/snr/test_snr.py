@@ -82,7 +82,7 @@ def test_the_default_hears_no_speech_in_hiss_or_hum(synthetic):
 def test_the_default_takes_most_recorded_barks_and_ticks_for_noise(corpora):
     clips = [clip for each in sentences.noises("impulsive", 8000).values() for clip in each]
     found = [estimate_snr(clip, 8000).snr_db is not None for clip in clips]
-    assert np.mean(found) < 0.2  # the bundled network, trained on synthetic events alone, takes 5 of these 32
+    assert np.mean(found) < 0.2
 
 
 def test_the_default_finds_trimmed_words_and_reads_clean_sentences_high(corpora):
@@ -90,6 +90,11 @@ def test_the_default_finds_trimmed_words_and_reads_clean_sentences_high(corpora)
     assert all(estimate_snr(each.open()).snr_db is not None for each in words)
     readings = [estimate_snr(each.open()).snr_db for each in sentences.utterances("development", "an4")[::4]]
     assert np.percentile(readings, 5) > 25
+
+
+def test_a_stressed_word_is_not_taken_for_a_knock(corpora):
+    (read,) = (each for each in sentences.utterances("development", "librispeech") if each.id == "4680-16042-0001")
+    assert estimate_snr(read.open()).snr_db > 25
 
 
 def test_a_long_recording_that_is_mostly_noise_adds_up(synthetic, talk):
