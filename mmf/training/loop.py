@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import joblib
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
 
 from mmf.files.storage import atomic_file
 from mmf.runtime.progress import track
@@ -33,7 +31,7 @@ class Plan:
     cool_down: float = 0.7
     largest_gradient: float = 3
     seed: int = 0
-    repeats: int = 1  # how often a batch is learnt from, on average: a GPU learns faster than the cores can draw
+    repeats: int = 1  # how often a batch is learnt from, on average, where drawing it is costly
     muon: bool = True  # if not, all steps by AdamW, whose steps cost less
 
     def rate_at(self, step: int) -> float:
@@ -51,8 +49,8 @@ def fit(
 ) -> list[float]:
     """`draw` makes a batch from a generator that depends on the step alone, and `loss` takes its arrays as tensors.
 
-    For a network on a GPU, the other cores draw ahead. Parameters with "output" in their names step by AdamW whatever
-    their shape. A run may pause at step `until`. Return the loss of each step that this call took.
+    Parameters with "output" in their names step by AdamW whatever their shape. A run may pause at step `until`.
+    Return the loss of each step that this call took.
     """
     trained = {name: each for name, each in network.named_parameters() if each.requires_grad}
     matrices = {name: each for name, each in trained.items() if each.ndim > 1 and "output" not in name}
@@ -62,14 +60,13 @@ def fit(
     optimisers.append(torch.optim.AdamW(others, plan.rate, fused=True))
     parts, first, saved_at, losses, logged = [network, *optimisers], 0, time.monotonic(), [], 0
     if checkpoint and checkpoint.exists():
-        first, states = torch.load(checkpoint, "cpu", weights_only=True)
+        first, states = torch.load(checkpoint, weights_only=True)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
         logging.getLogger(__name__).info("%s: resuming at step %d of %d", checkpoint, first, plan.steps)
     steps = range(first, last := until or plan.steps)
-    batches = _batches(_Draws(draw, plan.seed), steps, plan.repeats, next(network.parameters()).device)
     torch.set_flush_denormal(True)
-    for step, batch in zip(track(steps, "Training the network"), batches, strict=True):
+    for step, batch in zip(track(steps, "Training the network"), _batches(draw, steps, plan), strict=True):
         torch.manual_seed(plan.seed + step)
         network.zero_grad()
         (value := loss(*batch)).backward()
@@ -87,21 +84,11 @@ def fit(
     return losses
 
 
-@dataclass(frozen=True)
-class _Draws(Dataset):
-    draw: Draw
-    seed: int
-
-    def __getitem__(self, step: int) -> Sequence[np.ndarray]:
-        return self.draw(np.random.default_rng([self.seed, step]))
-
-
-def _batches(draws: _Draws, steps: range, repeats: int, device: torch.device) -> Iterator[list[torch.Tensor]]:
+def _batches(draw: Draw, steps: range, plan: Plan) -> Iterator[list[torch.Tensor]]:
     """A resumed run has no earlier batches to repeat, so with repeats it ends a little unlike an unbroken one."""
-    ahead: dict = {} if device.type == "cpu" else {"num_workers": joblib.cpu_count() - 1, "pin_memory": True}
-    fresh, rng = iter(DataLoader(draws, None, sampler=steps[::repeats], **ahead)), np.random.default_rng(draws.seed)
-    recent = deque[list[torch.Tensor]](maxlen=_REMEMBERED_BATCHES * (repeats - 1) + 1)
-    for turn in range(len(steps)):
-        if turn % repeats == 0:
-            recent.append([each.to(device, non_blocking=True) for each in next(fresh)])
-        yield recent[rng.integers(len(recent)) if turn % repeats else -1]
+    recent = deque[list[torch.Tensor]](maxlen=_REMEMBERED_BATCHES * (plan.repeats - 1) + 1)
+    for turn, step in enumerate(steps):
+        rng = np.random.default_rng([plan.seed, step])
+        if fresh := turn % plan.repeats == 0:
+            recent.append([torch.from_numpy(each) for each in draw(rng)])
+        yield recent[-1 if fresh else rng.integers(len(recent))]

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from mmf.training.device import fast_float, recorded
-
+# Three times as fast as float32 where the processor has it.
+FAST_FLOAT = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 _MOMENTUM, _ITERATIONS = 0.95, 5
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 
@@ -35,11 +35,10 @@ class Muon(torch.optim.Optimizer):
                 weights.mul_(1 - group["lr"] * group["weight_decay"]).sub_(direction, alpha=group["lr"] * size)
 
 
-@recorded
 def orthogonalised(matrices: Tensor) -> Tensor:
     first, third, fifth = _QUINTIC
     tall, norms = matrices.shape[1] > matrices.shape[2], matrices.norm(dim=(1, 2), keepdim=True)
-    wide = ((matrices.mT if tall else matrices) / (norms + 1e-12)).to(fast_float(matrices))
+    wide = ((matrices.mT if tall else matrices) / (norms + 1e-12)).to(FAST_FLOAT)
     for _ in range(_ITERATIONS):
         gram = wide @ wide.mT
         wide = torch.baddbmm(wide, torch.baddbmm(gram, gram, gram, beta=third, alpha=fifth), wide, beta=first)

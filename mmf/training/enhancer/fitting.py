@@ -11,7 +11,6 @@ from mmf.audio import channel_gain
 from mmf.enhancement.bands import BANDS, BINS, FEATURES, BandFeatures, to_bands
 from mmf.enhancement.framing import FRAME_SECONDS, sine_framing
 from mmf.enhancement.learned import HISTORY, LOOKAHEAD, EnhancerModel
-from mmf.training.device import DEVICE
 from mmf.training.enhancer.loss import enhancement_loss
 from mmf.training.enhancer.model import STATE_SIZE, EnhancerNetwork
 from mmf.training.export import export_network, restore_weights
@@ -41,16 +40,16 @@ def train_enhancer(
     network = EnhancerNetwork()
     if start:
         restore_weights(network, lambda each: export_enhancer(each).network, start.network)
-    network.to(DEVICE, memory_format=torch.channels_last)
-    losses = fit(network, batches(material, batch_seconds), partial(batch_loss, network), plan, checkpoint)
-    return export_enhancer(network.cpu()), losses
+    network.to(memory_format=torch.channels_last)
+    losses = fit(network, _batches(material, batch_seconds), partial(_loss, network), plan, checkpoint)
+    return export_enhancer(network), losses
 
 
-def batches(material: Material, seconds: Seconds) -> Draw:
+def _batches(material: Material, seconds: Seconds) -> Draw:
     return partial(_batch, Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES), seconds)
 
 
-def batch_loss(network: EnhancerNetwork, features: torch.Tensor, *powers: torch.Tensor) -> torch.Tensor:
+def _loss(network: EnhancerNetwork, features: torch.Tensor, *powers: torch.Tensor) -> torch.Tensor:
     features = torch.nn.functional.pad(features, (0, 0, 0, 0, HISTORY, 0))
     log_snr, _ = network(features, features.new_zeros(2, len(features), STATE_SIZE))
     return enhancement_loss(log_snr, *(each[:, :-LOOKAHEAD] for each in powers))

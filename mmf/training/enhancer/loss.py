@@ -7,7 +7,6 @@ from torch.nn import functional
 
 from mmf.enhancement.bands import BINS, CENTRES, to_bands
 from mmf.enhancement.framing import FRAME_SECONDS
-from mmf.training.device import beside
 
 _COMPRESSION = 0.5
 _PHASE_SHARE = 0.3
@@ -27,17 +26,17 @@ def _pooling(position: np.ndarray, count: int) -> Tensor:
 
 _HERTZ = CENTRES / FRAME_SECONDS
 _HALF_BARKS = _pooling(2 * 6 * (np.arcsinh(_HERTZ / 600) - np.arcsinh(125 / 600)), 36)
+_BARK_MEANS = _HALF_BARKS / (_WIDTHS @ _HALF_BARKS)
 _THIRD_OCTAVES = _pooling(3 * np.log2(_HERTZ / 150), 15)
 
 
 def enhancement_loss(log_snr: Tensor, noisy: Tensor, speech: Tensor, cross: Tensor) -> Tensor:
     """All are (clips, frames, BANDS), with speech near 1. `cross` is the real part of speech × conjugate noisy."""
     enhanced = torch.sigmoid(log_snr).square() * noisy
-    widths, barks, thirds = (beside(each, noisy) for each in (_WIDTHS, _HALF_BARKS, _THIRD_OCTAVES))
     return (
-        _spectral_error(enhanced / widths, speech / widths, cross * torch.rsqrt(noisy * speech + 1e-20))
-        + _LOUDNESS_WEIGHT * _loudness_error(*(each @ (barks / (widths @ barks)) for each in (enhanced, speech)))
-        + _ENVELOPE_WEIGHT * _envelope_error(enhanced @ thirds, speech @ thirds)
+        _spectral_error(enhanced / _WIDTHS, speech / _WIDTHS, cross * torch.rsqrt(noisy * speech + 1e-20))
+        + _LOUDNESS_WEIGHT * _loudness_error(enhanced @ _BARK_MEANS, speech @ _BARK_MEANS)
+        + _ENVELOPE_WEIGHT * _envelope_error(enhanced @ _THIRD_OCTAVES, speech @ _THIRD_OCTAVES)
     )
 
 

@@ -14,8 +14,8 @@ from mmf.features.views import BANDS, FRAMES_A_STEP, STEP, WIDE_RATE, Viewer, ba
 from mmf.hmm.phones import CONTEXTS, EDGE, SILENCE
 from mmf.runtime.onnx_model import OnnxModel
 from mmf.training.augmentation import change_speed, log_uniform
-from mmf.training.device import DEVICE, fast_float
 from mmf.training.loop import Plan, fit
+from mmf.training.muon import FAST_FLOAT
 from mmf.training.phones.export import export_phone_network
 from mmf.training.phones.mmi import loop_posteriors, phone_loop, transcript_chain, transcript_posteriors
 from mmf.training.phones.model import PhoneNetwork
@@ -23,7 +23,7 @@ from mmf.training.phones.scripts import Script, ScriptWriter
 from mmf.training.scenes import Simulator
 from mmf.units import Floats, Integers, Seconds
 
-_BATCH_SECONDS, _SCENE_STEPS = 384, (50, 100, 100, 100, 200)
+_BATCH_SECONDS, _SCENE_STEPS = 96, (50, 100, 100, 100, 200)
 _EMPTY_SHARE, _CHILD_SHARE, _CUT_OFF_SHARE, _LATE_SHARE = 0.06, 0.14, 0.4, 0.08
 _WARPED_SHARE, _WARP = 0.5, 0.5  # and by how many bands
 _COMMON_HALF = 2e-4  # of all halves: the rarer contexts of a phone's half share one state
@@ -47,11 +47,11 @@ def train_phones(
     until: int,
 ) -> OnnxModel:
     torch.manual_seed(plan.seed)
-    network = PhoneNetwork(int(half_states.max()) + 2).to(DEVICE)
+    network = PhoneNetwork(int(half_states.max()) + 2)
     batches = partial(draw_batch, lessons, half_states, _BATCH_SECONDS)
     fit(network, batches, PhoneLoss(network, half_states, bigram), plan, checkpoint, until)
     rng = np.random.default_rng(0)
-    return export_phone_network(network.cpu(), [lessons(_RANGE_STEPS, rng).views for _ in range(_RANGE_EXAMPLES)])
+    return export_phone_network(network, [lessons(_RANGE_STEPS, rng).views for _ in range(_RANGE_EXAMPLES)])
 
 
 def count_phones(writer: ScriptWriter, scripts: int = 6000) -> tuple[Integers, Floats]:
@@ -108,10 +108,10 @@ class PhoneLoss:
     """The network's last output foresees speech within its look-ahead, so that a stream need not wait for that."""
 
     def __init__(self, network: torch.nn.Module, half_states: Integers, bigram: Floats) -> None:
-        self._network, self._loop = network, phone_loop(half_states, bigram, next(network.parameters()).device)
+        self._network, self._loop = network, phone_loop(half_states, bigram)
 
     def __call__(self, views: torch.Tensor, chains: torch.Tensor) -> torch.Tensor:
-        with torch.autocast(views.device.type, torch.bfloat16, fast_float(views) == torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, torch.bfloat16 == FAST_FLOAT):
             outputs = self._network(views)
         scores, foresight = outputs[:, LOOK_AHEAD:, :-1].float(), outputs[:, LOOK_AHEAD:, -1].float()
         said, possible, log_ratio = self._posteriors(chains, scores.detach())

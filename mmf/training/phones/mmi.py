@@ -12,7 +12,6 @@ from torch import Tensor
 
 from mmf.hmm.any_phones import PAUSE_CHANCE
 from mmf.hmm.phones import CONTEXTS, EDGE, KINDS, SILENCE
-from mmf.training.device import recorded
 from mmf.units import Floats, Integers
 
 _TOLERANCE = 1.6  # in steps, by which a half may stray from where the Gaussians put it
@@ -26,7 +25,7 @@ class PhoneLoop(NamedTuple):
     ends: Tensor  # (2, 1, nodes): the chances of being first, and of being last
 
 
-def phone_loop(half_states: Integers, bigram: Floats, device: torch.device) -> PhoneLoop:
+def phone_loop(half_states: Integers, bigram: Floats) -> PhoneLoop:
     """`half_states` is (phones, 2, contexts). `bigram[p, q]` is the chance of q after p, and either may be `EDGE`."""
     phones, halves, kinds = np.indices(half_states.shape).reshape(3, -1)
     # A second half leads where its context says. A first half leads to a second, or wherever one of them would.
@@ -39,8 +38,8 @@ def phone_loop(half_states: Integers, bigram: Floats, device: torch.device) -> P
     moves = np.eye(len(after_word)) + np.pad(inside, (0, 1)) + np.outer(np.append(ending, 0), after_word)
     moves[-1, :-1] += starting
     ends = np.stack((after_word, np.append((1 - PAUSE_CHANCE) * ending, 1)))
-    weights = (torch.tensor(each, dtype=torch.float32, device=device) for each in (moves[None], ends[:, None]))
-    return PhoneLoop(torch.tensor(np.append(half_states, SILENCE), device=device), *weights)
+    weights = (torch.tensor(each, dtype=torch.float32) for each in (moves[None], ends[:, None]))
+    return PhoneLoop(torch.tensor(np.append(half_states, SILENCE)), *weights)
 
 
 def loop_posteriors(loop: PhoneLoop, likelihoods: Tensor) -> tuple[Tensor, Tensor]:
@@ -72,7 +71,7 @@ def transcript_chain(states: Integers, spans: Floats, steps: int) -> Integers:
 def transcript_posteriors(chains: Tensor, likelihoods: Tensor) -> tuple[Tensor, Tensor]:
     """As `loop_posteriors`, for each scene's `transcript_chain`. The total is not finite where no path fits."""
     states, first, end, needed = chains[:, None].unbind(3)
-    steps = torch.arange(likelihoods.shape[1], device=chains.device)[:, None]
+    steps = torch.arange(likelihoods.shape[1])[:, None]
     states = states.expand(-1, len(steps), -1)
     # Doubles, since the likeliest start of a path may lie very far above the one that can finish.
     heard = likelihoods.gather(2, states).double() * ((first <= steps) & (steps < end))
@@ -93,7 +92,6 @@ def _posteriors(
     return torch.zeros_like(likelihoods).scatter_add_(2, states, nodes), totals + 0 * nodes.sum((1, 2))
 
 
-@recorded
 def _arrivals(heard: Tensor, moves: Tensor, ends: Tensor) -> Tensor:
     """The forward pass in both directions at once: each node's chance before a step is heard.
 

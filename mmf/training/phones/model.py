@@ -17,9 +17,8 @@ class PhoneNetwork(nn.Module):
     Every layer pads its past with zeros, just as a stream starts with empty caches.
     """
 
-    def __init__(self, outputs: int, width: int = 256, dropout: float = 0.05) -> None:
+    def __init__(self, outputs: int, width: int = 256) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(dropout)
         self.spectral = nn.ModuleList((_spectral_layer(FRAMES_A_STEP * VIEWS, 32, 5), _spectral_layer(32, 48, 3)))
         self.merge = _TemporalLayer(48 * BANDS // 4, width, 1, 1)
         self.blocks = nn.ModuleList(_TemporalLayer(width, width, 3, dilation) for dilation, _ in BLOCKS)
@@ -35,7 +34,7 @@ class PhoneNetwork(nn.Module):
         for block, (dilation, centred) in zip(self.blocks, BLOCKS, strict=True):
             padded = nn.functional.pad(hidden, (0, 0, 2 * dilation, 0))
             kept = nn.functional.dropout(torch.ones_like(hidden[:, :1]), _DROPPED, self.training)
-            hidden = (padded[:, dilation:-dilation] if centred else hidden) + self.dropout(block(padded)) * kept
+            hidden = (padded[:, dilation:-dilation] if centred else hidden) + block(padded) * kept
         return self.output(self.last(hidden.flatten(0, 1)).view_as(hidden))
 
 

@@ -11,7 +11,6 @@ from mmf.audio import active_level, rms_level
 from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, in_steps, network_inputs
 from mmf.snr.neural import NetworkEstimator
 from mmf.training.augmentation import log_uniform
-from mmf.training.device import DEVICE
 from mmf.training.export import export_network, restore_weights
 from mmf.training.loop import Draw, Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
@@ -26,7 +25,6 @@ _SCENES = SceneSettings(snrs_db=(-7, 26), clean_snrs_db=(26, 70), telephone=0.45
 _NOISE_ALONE = 0.15
 _BRIEF_SHARE = 0.25  # of the batches, whose clips may be as short as one word
 _LONGEST: Seconds = 17
-_LENGTH_RATIO = 1.2  # between the clips' lengths, which are few since a GPU plans anew for each
 
 
 def train_estimator(
@@ -41,18 +39,15 @@ def train_estimator(
     network = SnrNetwork(width)
     if start:
         restore_weights(network, lambda each: export_estimator(each).network, start.network)
-    network.to(DEVICE)
-    fit(network, batches(material, batch_seconds), partial(batch_loss, network), plan, checkpoint)
-    return export_estimator(network.cpu())
+    fit(network, _batches(material, batch_seconds), partial(_loss, network), plan, checkpoint)
+    return export_estimator(network)
 
 
-def batches(material: Material, seconds: Seconds) -> Draw:
+def _batches(material: Material, seconds: Seconds) -> Draw:
     return partial(_batch, Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES), seconds)
 
 
-def batch_loss(
-    network: SnrNetwork, powers: torch.Tensor, quantiles: torch.Tensor, *truth: torch.Tensor
-) -> torch.Tensor:
+def _loss(network: SnrNetwork, powers: torch.Tensor, quantiles: torch.Tensor, *truth: torch.Tensor) -> torch.Tensor:
     return snr_loss(network(powers, quantiles), *truth)
 
 
@@ -71,7 +66,6 @@ def activity(powers: Floats) -> float:
 
 def _batch(talkers: Talkers, simulator: Simulator, batch_seconds: Seconds, rng: Generator) -> tuple[Floats, ...]:
     seconds = log_uniform(rng, 0.3 if rng.random() < _BRIEF_SHARE else 1.2, _LONGEST)
-    seconds = _LENGTH_RATIO ** round(np.log(seconds) / np.log(_LENGTH_RATIO))
     frames, count = FRAMES_A_STEP * round(seconds / HOP / FRAMES_A_STEP), round(batch_seconds / max(seconds, 1.5))
     mixture, speech, noise = np.stack([_parts(talkers, simulator, frames, rng) for _ in range(max(count, 2))], 1)
     activities = np.array([activity(each @ TELEPHONE) for each in speech], np.float32)

@@ -14,7 +14,6 @@ import torch
 from torch import Tensor, nn
 
 from mmf.snr.bands import BANDS, FRAMES_A_STEP, QUANTILES, TELEPHONE
-from mmf.training.device import beside
 
 _WEIGHTINGS = torch.stack([torch.ones(BANDS), torch.from_numpy(TELEPHONE)], 1)
 
@@ -61,7 +60,7 @@ class SnrNetwork(nn.Module):
         summary = self.read_summary(_summary(hidden)).reshape(clips, width, 1, 1)
         hidden = hidden + self.read_excess((0.3 * excess).tanh()) + summary
         hidden = hidden + self.contexts[2](hidden.relu())
-        at_rest = torch.zeros(2, clips, width // 2, device=hidden.device)
+        at_rest = torch.zeros(2, clips, width // 2)
         recalled = self.lstm(hidden.reshape(clips, width, -1).permute(2, 0, 1), (at_rest, at_rest))[0]
         hidden = hidden + recalled.permute(1, 2, 0).reshape(clips, width, 1, -1)
         logits = self.offset(hidden) * 4 - 1 + (self.slope(hidden) * 0.5 + 1) * excess
@@ -96,8 +95,7 @@ def decibels(ratio: Tensor) -> Tensor:
 
 def energy_ratios(speech: Tensor, noise: Tensor, floor: float) -> Tensor:
     """From two maps of band powers to (clips, 2) decibels: unweighted, and through G.712."""
-    weightings = beside(_WEIGHTINGS, speech)
-    return decibels((speech.mean((2, 3)) @ weightings + floor) / (noise.mean((2, 3)) @ weightings + floor))
+    return decibels((speech.mean((2, 3)) @ _WEIGHTINGS + floor) / (noise.mean((2, 3)) @ _WEIGHTINGS + floor))
 
 
 def _scaled(log_powers: Tensor) -> Tensor:

@@ -17,14 +17,14 @@ def tables():
 
 def test_the_loop_gives_a_word_the_chance_of_its_phones(tables):
     bigram, word = tables[1], [PHONE_NUMBERS[phone] for phone in ("S", "OW")]
-    loop = phone_loop(1 + np.arange(tables[0].size).reshape(tables[0].shape), bigram, torch.device("cpu"))
+    loop = phone_loop(1 + np.arange(tables[0].size).reshape(tables[0].shape), bigram)
     path = [SILENCE, *(1 + halves(("S", "OW")).ravel()[[0, 0, 1, 2]]), SILENCE]  # the vowel skips its second half
     _, total = loop_posteriors(loop, torch.eye(len(loop.states))[None, path])
     assert total.exp().item() == pytest.approx(bigram[[EDGE, *word], [*word, EDGE]].prod() * PAUSE_CHANCE**2, rel=1e-4)
 
 
 def test_the_loops_posteriors_are_the_gradient_of_the_textbook_total(tables):
-    loop = phone_loop(*tables, torch.device("cpu"))
+    loop = phone_loop(*tables)
     likelihoods = torch.tensor(np.random.default_rng(0).uniform(0.05, 1, (2, 6, 12)), dtype=torch.float32)
     logs = likelihoods.log().requires_grad_()
     first, *rest = logs.exp()[:, :, loop.states].unbind(1)
