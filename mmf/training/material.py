@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from mmf.training import backgrounds
+from mmf.training.bursts import bursts
 from mmf.training.scenes import NoiseSource, SceneSettings, Simulator
 from mmf.training.sounds import Sounds
 from mmf.units import Hertz, Samples
@@ -23,6 +24,7 @@ class Material:
     crowds: Sounds
     machines: Sounds
     melodies: Sounds
+    bursts: Sounds
 
     @classmethod
     def collect(
@@ -33,7 +35,8 @@ class Material:
         count = min(len(voices), _MOST_SYNTHETIC)
         places, sounds, tunes = (Sounds.of_noise(each, SAMPLE_RATE) for each in (scenes, events, music))
         crowds, machines = backgrounds.crowds(voices, count), backgrounds.machines(SAMPLE_RATE, count)
-        return cls(voices, places, sounds, tunes, crowds, machines, backgrounds.melodies(SAMPLE_RATE, count))
+        melodies = backgrounds.melodies(SAMPLE_RATE, count)
+        return cls(voices, places, sounds, tunes, crowds, machines, melodies, bursts(sounds, 2 * count))
 
     def simulator(self, settings: SceneSettings) -> Simulator:
         noises = [
@@ -43,6 +46,7 @@ class Material:
             NoiseSource(self.crowds, 0.19, varied=0.3),
             NoiseSource(self.machines, 0.08, varied=0),
             NoiseSource(self.melodies, 0.06, varied=0.3),
+            NoiseSource(self.bursts, settings.bursts),
         ]
         return Simulator(noises, self.events, settings)
 

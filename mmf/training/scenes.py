@@ -35,6 +35,7 @@ class SceneSettings:
     clean_snrs_db: tuple[Decibels, Decibels] = (22, 65)
     clean: float = 0.25
     second_noise: float = 0.25
+    bursts: float = 0.08  # the weight of barks and knocks, beside 1 for all other noises
     room: float = 0.3
     telephone: float = 0.3
     muffled: float = 0.08  # cut off between 4 and 7.5 kHz

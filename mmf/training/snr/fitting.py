@@ -21,7 +21,9 @@ from mmf.training.talk import Talkers
 from mmf.units import Floats, Seconds
 
 # Fainter speech cannot be told from a crowd's, and would teach that a crowd is speech.
-_SCENES = SceneSettings(snrs_db=(-7, 26), clean_snrs_db=(26, 70), telephone=0.45, damaged=0.08, distorted=False)
+_SCENES = SceneSettings(
+    snrs_db=(-7, 26), clean_snrs_db=(26, 70), bursts=0.45, telephone=0.45, damaged=0.08, distorted=False
+)
 _NOISE_ALONE = 0.15
 _BRIEF_SHARE = 0.25  # of the batches, whose clips may be as short as one word
 _LONGEST: Seconds = 17
