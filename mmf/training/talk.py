@@ -11,6 +11,7 @@ from mmf.units import Decibels, Samples, Seconds, decibels
 _FRAME: Seconds = 0.02
 _QUIET: Decibels = -35  # from the active level. A louder background would be taught as speech
 _SPOKEN: Decibels = -20
+_SYLLABLE = 5  # frames. The briefer clicks that begin and end many recordings are cut off
 _HIGH_SHARE = 0.2
 _SHORTEST: Seconds = 0.45  # of talk beside silence
 _PAUSE_POWER = 0.05
@@ -25,9 +26,9 @@ class Talkers:
         self._spans, frame = [], round(_FRAME * self._rate)
         for index, length in enumerate(speech.lengths):
             levels = decibels(speech.part(index, 0, length - length % frame).reshape(-1, frame).var(axis=1))
-            spoken = np.flatnonzero(levels > _SPOKEN)
+            spoken = np.flatnonzero(np.convolve(levels > _SPOKEN, np.ones(_SYLLABLE), "same") == _SYLLABLE)
             if len(spoken) and np.quantile(levels, 0.05) < _QUIET:
-                self._spans.append((index, spoken[0] * frame, (spoken[-1] + 1) * frame))
+                self._spans.append((index, max(spoken[0] - _SYLLABLE, 0) * frame, (spoken[-1] + _SYLLABLE) * frame))
         if not self._spans:
             raise DataError(f"no training utterance has pauses {-_QUIET:g} dB below its speech")
         # Drawn equally, lone words would outweigh sentences; drawn by length, a few readers would outweigh the rest.
