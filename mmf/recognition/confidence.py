@@ -52,17 +52,18 @@ def word_clues(words: Sequence[Found], others: Sequence[tuple[int, int]]) -> Flo
     return np.stack(clues, axis=1)
 
 
-def match_clues(words: Sequence[Found], rivals: Sequence[Found], unexplained: float) -> Floats:
-    """`rivals` are the words that fit best in any order. `unexplained` is how far the pauses lag behind any phones."""
+def match_clues(words: Sequence[Found], rivals: Sequence[Found] | None, unexplained: float) -> Floats:
+    """`rivals` are the grammar's words that fit best in any order, if they were sought. `unexplained` is how far the
+    pauses lag behind any phones."""
     starts, ends, leads, prices, sounds = np.array(words, float).T
     shortfalls, lengths = np.maximum(prices - leads, 0), ends - starts
     steps = lengths.sum()
     signed = (leads.sum() - unexplained) / 4, leads.min() / 4, sounds.sum() / steps, sounds.min() / 4
     misfits = shortfalls.max() / 4, shortfalls.sum() / steps * 4, (shortfalls / lengths).max() * 2
     sizes = len(words), lengths.mean(), (lengths / np.maximum(prices, 1)).min()
-    lag = max(sum(each.sound for each in rivals) - sounds.sum(), 0)
+    lag = max(sum(each.sound for each in rivals or words) - sounds.sum(), 0)
     doubts = unexplained / 4, unexplained / steps * 4, lag / 4, 4 * lag / max(sounds.mean(), 1)
-    return np.hstack((np.arcsinh(signed), np.log1p((*misfits, *doubts)), np.log(sizes)))
+    return np.hstack((np.arcsinh(signed), np.log1p((*misfits, *doubts)), np.log(sizes), rivals is None))
 
 
 def chance(clues: Floats, weights: Floats) -> Floats:

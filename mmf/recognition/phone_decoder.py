@@ -149,7 +149,7 @@ class PhoneDecoder(Decoder):
         unexplained = np.maximum(silence[edges[::2]] - silence[edges[1::2]], 0).sum()
         unbound = spelt.unbound
         freer = unbound.search().advance(frames.log_likelihoods).finished() if unbound else []
-        rivals = self._found(freer[0], unbound, frames) if unbound and freer else found
+        rivals = self._found(freer[0], unbound, frames) if unbound and freer else None
         return match_clues(found, rivals, float(unexplained))
 
     def has_speech(self, frames: ScoredFrames) -> bool:

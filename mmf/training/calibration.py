@@ -21,6 +21,7 @@ class Attempt(NamedTuple):
     said: tuple[str, ...]  # none, for audio that must give no words
     spelt: SpeltGraph
     weight: float = 1
+    misheard: float = 1  # times the weight, for a match with other words
 
 
 class Judged(NamedTuple):
@@ -31,7 +32,7 @@ class Judged(NamedTuple):
 
 def judge_words(decoder: PhoneDecoder, attempts: Iterable[Attempt]) -> list[Judged]:
     judged = []
-    for frames, said, spelt, weight in attempts:
+    for frames, said, spelt, weight, _ in attempts:
         for trace in spelt.search().advance(frames.log_likelihoods).finished():
             blocks = Levenshtein.opcodes(spelt.texts(trace), said)
             right = {index for each in blocks if each.tag == "equal" for index in range(each.src_start, each.src_end)}
@@ -43,12 +44,13 @@ def judge_words(decoder: PhoneDecoder, attempts: Iterable[Attempt]) -> list[Judg
 
 
 def judge_matches(decoder: PhoneDecoder, attempts: Iterable[Attempt]) -> list[Judged]:
-    return [
-        Judged(decoder.match_clues(trace, spelt, frames), spelt.texts(trace) == said, weight)
-        for frames, said, spelt, weight in attempts
-        for trace in spelt.search().advance(frames.log_likelihoods).finished()
-        if trace.spans
-    ]
+    judged = []
+    for frames, said, spelt, weight, misheard in attempts:
+        for trace in spelt.search().advance(frames.log_likelihoods).finished():
+            if trace.spans:
+                right = spelt.texts(trace) == said
+                judged.append(Judged(decoder.match_clues(trace, spelt, frames), right, weight * (right or misheard)))
+    return judged
 
 
 def blank_weights(clues: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +26,10 @@ _WORD_WEIGHTS = {
     "lone digits": 1, "cut digits": 1, "children": 1, "strings": 1, "other words": 0.05, "talk": 0.3, "sounds": 2,
 }  # fmt: skip
 _MATCH_WEIGHTS = {
-    "commands": 1, "other commands": 0.5, "words": 0.7, "other words": 0.35, "sounds": 1, "sentences": 1,
-    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 0.6,
+    "commands": 1, "other commands": 0.8, "words": 0.7, "other words": 0.35, "sounds": 1, "sentences": 1,
+    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 1.2, "scraps": 2,
 }  # fmt: skip
+_MISHEARD_SENTENCE = 0.15  # one wrong word seldom changes a long command's meaning, and rejecting it loses all
 _FIRMNESS = 1
 _REMEMBERED_SCENES, _REMEMBERED_FRAMES, _SILENT_EVERY = 180, 300, 6
 
@@ -46,12 +48,13 @@ def finished(network: SpeechNetwork, database: Database, material: Path) -> Spee
 
 
 def attempts(decoder: PhoneDecoder, trials: Iterable[Exercise], weights: dict[str, float]) -> Iterator[Attempt]:
-    last = None
+    last, spell = None, lru_cache(1)(lambda graph: decoder.spell(graph, Lexicon()))
     for kind, clip, said, graph in track(trials, "Calibrating"):
         if clip is not last:
             steps = NetworkStream(decoder.network, clip.sample_rate).push(clip.samples, last=True)
             last, frames = clip, ScoredFrames.of_steps(steps.scores)
-        yield Attempt(frames, said, decoder.spell(graph, Lexicon()) if graph else decoder.loop, weights[kind])
+        misheard = _MISHEARD_SENTENCE if kind == "sentences" else 1
+        yield Attempt(frames, said, spell(graph) if graph else decoder.loop, weights[kind], misheard)
 
 
 def other_speech(material: Material) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmf.corpora import an4, common_voice, speech_commands, speechocean, splits, voices
+from mmf.corpora import an4, coffee, common_voice, speech_commands, speechocean, splits, voices
 from mmf.corpora.location import corpus_folder
 from mmf.experiments.real_voices.material import TEN_COMMANDS, Clip, children, clips, events, strangers, talk, tunes
 from mmf.formats.utterance import Utterance
@@ -14,6 +14,7 @@ from mmf.hmm.word_graph import WordGraph
 from mmf.lexicon import Lexicon, split_words
 from mmf.recognition.alignment import align
 from mmf.recognition.decoder import Decoder
+from mmf.recognition.grammars import Grammar
 
 _MORE_COMMANDS = (
     "start", "pause", "play", "next", "back", "open", "close", "call", "cancel", "help", "home", "menu", "louder",
@@ -58,6 +59,14 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
             rivals = [word for word in rng.choice(words, rng.integers(4, 16), False).tolist() if word != clip.text]
             yield Exercise(kind, clip, (clip.text,), WordGraph.loop([clip.text, *rivals], 1, 1))
             yield Exercise(f"other {kind}", clip, (), WordGraph.loop(rivals, 1, 1))
+    for clip in _heard(commands, 1):  # words such as "go" and "oh" are nearer than random rivals
+        words = splits.DIGIT_WORDS if rng.random() < 0.6 else TEN_COMMANDS
+        held = clip.text in words
+        yield Exercise("commands" if held else "other commands", clip, (clip.text,) * held, WordGraph.loop(words, 1, 1))
+    orders = Grammar.load(coffee.GRAMMAR).graph()
+    for clip in _heard(talk("development"), 1):  # a rich grammar finds its shortest sentences in scraps of talk
+        for scrap in (clip.samples, *np.array_split(clip.samples, 2), *np.array_split(clip.samples, 3)):
+            yield Exercise("scraps", clip._replace(samples=scrap), (), orders)
     for clip in _sounds():
         yield Exercise("sounds", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 1))
     for clip in _heard(_sentences(), 1):

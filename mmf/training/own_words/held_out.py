@@ -25,7 +25,8 @@ from mmf.units import Floats
 
 _MOST_FOLDS, _FEWEST_SPEAKERS, _MOST_TESTED = 4, 3, 700
 _PENALTIES = (4, 8, 0, 14)  # the first wins a tie
-_OTHER_WEIGHT, _FIRMNESS = 0.5, 3
+_OTHER_WEIGHT, _UNKNOWN_WEIGHT = 0.5, 2  # words that were left out are few, and the hardest to reject
+_FIRMNESS = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class HeldOut:
 
 class _Fold(NamedTuple):
     network: SpeechNetwork
-    tests: list[tuple[ScoredFrames, tuple[str, ...]]]  # with the words, or none for other speech
+    tests: list[tuple[ScoredFrames, tuple[str, ...], float]]  # with the words, or none for other speech, and a weight
 
 
 def cross_validate(
@@ -54,7 +55,7 @@ def cross_validate(
     (places, apart), usual = _places(recordings), network.trained_calibration
     lone, front_end = all(len(each.words) == 1 for each in recordings), FrontEnd(database, snr_estimator=DETECTOR)
     folds = list(_folds(network, database.words if lone else (), places, heard, other, learn))
-    if not any(said for fold in folds for _, said in fold.tests):
+    if not any(said for fold in folds for _, said, _ in fold.tests):
         return usual, None
 
     def decoder_of(fold: _Fold, penalty: float) -> PhoneDecoder:
@@ -68,8 +69,8 @@ def cross_validate(
     for fold in folds:
         decoder = decoder_of(fold, penalty)
         spelt = decoder.spell(WordGraph.loop(database.words, 1, 1 if lone else None), Lexicon())
-        for frames, said in fold.tests:
-            attempt = Attempt(frames, said, spelt, 1 if said else _OTHER_WEIGHT)
+        for frames, said, weight in fold.tests:
+            attempt = Attempt(frames, said, spelt, weight)
             words += judge_words(decoder, [attempt._replace(spelt=decoder.loop)])
             matches[bool(said)].append(judge_matches(decoder, [attempt]))
     weights = fit_weights(
@@ -109,9 +110,13 @@ def _folds(
         if (known := {word for each in taught for word in each.words}) and tested:
             trained = replace(network, trained=learn(taught + other[1::2]))
             tested = tested[:: len(tested) // _MOST_TESTED + 1] + other[2 * fold :: 2 * _MOST_FOLDS]
-            yield _Fold(
-                trained, [(_frames(trained, each), each.words * known.issuperset(each.words)) for each in tested]
-            )
+            yield _Fold(trained, [(_frames(trained, each), *_expected(each.words, known)) for each in tested])
+
+
+def _expected(words: tuple[str, ...], known: set[str]) -> tuple[tuple[str, ...], float]:
+    if not words:
+        return (), _OTHER_WEIGHT
+    return (words, 1) if known.issuperset(words) else ((), _UNKNOWN_WEIGHT)
 
 
 def _frames(network: SpeechNetwork, heard: Hearing) -> ScoredFrames:
@@ -122,7 +127,7 @@ def _frames(network: SpeechNetwork, heard: Hearing) -> ScoredFrames:
 
 
 def _errors(decoder: PhoneDecoder, fold: _Fold) -> int:
-    pairs = [(said, texts(decoder.free_words(Evidence(frames=frames)))) for frames, said in fold.tests if said]
+    pairs = [(said, texts(decoder.free_words(Evidence(frames=frames)))) for frames, said, _ in fold.tests if said]
     return sum(score(" ".join(said), " ".join(given)).errors for said, given in pairs)
 
 
