@@ -146,9 +146,10 @@ if __name__ == "__main__":
     parser.add_argument("--part", choices=("test", "development"), default="test")
     parser.add_argument("--models", type=Path, nargs="+", default=[BUNDLED])
     given = parser.parse_args()
+    names = ["bundled" if each == BUNDLED else each.name for each in given.models]
     for suite in given.parts or [snr, enhancer]:
         rows = [
-            {"measure": title, "clips": count} | dict(zip([each.name for each in given.models], values, strict=True))
+            {"measure": title, "clips": count} | dict(zip(names, values, strict=True))
             for title, count, values in suite(given.part, given.models)
         ]
         publish(f"hard-cases-{suite.__name__}", to_markdown(rows, 3), keep=given.part == "test")
