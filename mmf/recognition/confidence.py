@@ -10,7 +10,7 @@ import numpy as np
 
 from mmf.units import Floats
 
-_BESIDE, _NEARBY, _AROUND, _SAME_RUN = 6, 35, 75, 30  # steps
+_BESIDE, _SYLLABLE, _NEARBY, _AROUND, _SAME_RUN = 6, 8, 35, 75, 30  # steps
 
 
 class Found(NamedTuple):
@@ -21,11 +21,19 @@ class Found(NamedTuple):
     lead: float  # over the best phones, which pay for their bigram
     price: float  # what its own phones would have paid: the lead of a perfect fit
     sound: float  # its lead over silence
+    gap: float  # how far it lags behind the best state of each step, which pays for no bigram
+
+
+class Rivals(NamedTuple):
+    """A grammar's words as they fit best in any number and order."""
+
+    sound: float  # their lead over silence
+    log_odds: float  # of the surest one that the match lacks
 
 
 def word_clues(words: Sequence[Found], others: Sequence[tuple[int, int]]) -> Floats:
     """(words, clues). Syllables of talk can be perfect words, so `others`, the spans of other speech, count too."""
-    starts, ends, leads, prices, sounds = np.array(words, float).reshape(-1, 5).T
+    starts, ends, leads, prices, sounds, gaps = np.array(words, float).reshape(-1, 6).T
     edges = np.array([(-1, -1), *others], float).ravel()
     spoken = np.cumsum(np.diff(edges, prepend=-1) * (np.arange(len(edges)) % 2))
 
@@ -44,6 +52,8 @@ def word_clues(words: Sequence[Found], others: Sequence[tuple[int, int]]) -> Flo
         np.arcsinh((leads - prices) / 4),
         np.log(ends - starts),
         np.arcsinh(sounds / 4),
+        np.log1p(gaps / (ends - starts) * 2),
+        np.log1p(gaps / np.maximum(sounds, 1) * 2),
         *(np.log1p(other_steps(reach)) for reach in (_BESIDE, _NEARBY, _AROUND)),
         np.log1p(company / 4),
         np.arcsinh(of_neighbours(leads) / 4),
@@ -52,18 +62,25 @@ def word_clues(words: Sequence[Found], others: Sequence[tuple[int, int]]) -> Flo
     return np.stack(clues, axis=1)
 
 
-def match_clues(words: Sequence[Found], rivals: Sequence[Found] | None, unexplained: float) -> Floats:
-    """`rivals` are the grammar's words that fit best in any order, if they were sought. `unexplained` is how far the
-    pauses lag behind any phones."""
-    starts, ends, leads, prices, sounds = np.array(words, float).T
+def match_clues(words: Sequence[Found], rivals: Rivals | None, silence: Floats) -> Floats:
+    """`silence` is the running sum of its score. Where it falls in a pause, speech is unexplained."""
+    starts, ends, leads, prices, sounds, gaps = np.array(words, float).T
+    firsts, lasts = np.append(0, ends).astype(int), np.append(starts, len(silence) - 1).astype(int)
+    unexplained = np.maximum(silence[firsts] - silence[lasts], 0).sum()
+    # Right beside a word, it is likely to be the rest of a longer one.
+    after = silence[firsts] - silence[np.minimum(firsts + _SYLLABLE, lasts)]
+    before = silence[np.maximum(lasts - _SYLLABLE, firsts)] - silence[lasts]
+    attached = max(after[1:].max(), before[:-1].max(), 0)
     shortfalls, lengths = np.maximum(prices - leads, 0), ends - starts
     steps = lengths.sum()
     signed = (leads.sum() - unexplained) / 4, leads.min() / 4, sounds.sum() / steps, sounds.min() / 4
     misfits = shortfalls.max() / 4, shortfalls.sum() / steps * 4, (shortfalls / lengths).max() * 2
     sizes = len(words), lengths.mean(), (lengths / np.maximum(prices, 1)).min()
-    lag = max(sum(each.sound for each in rivals or words) - sounds.sum(), 0)
-    doubts = unexplained / 4, unexplained / steps * 4, lag / 4, 4 * lag / max(sounds.mean(), 1)
-    return np.hstack((np.arcsinh(signed), np.log1p((*misfits, *doubts)), np.log(sizes), rivals is None))
+    lag = max(rivals.sound - sounds.sum(), 0) if rivals else 0
+    doubts = attached / 2, unexplained / 4, unexplained / steps * 4, lag / 4, 4 * lag / max(sounds.mean(), 1)
+    strays = gaps.max() / 4, gaps.sum() / steps * 2, (gaps / np.maximum(sounds, 4)).max() * 2
+    rivalry = rivals is None, max(rivals.log_odds, 0) / 3 if rivals else 0
+    return np.hstack((np.arcsinh(signed), np.log1p((*misfits, *doubts, *strays)), np.log(sizes), rivalry))
 
 
 def chance(clues: Floats, weights: Floats) -> Floats:

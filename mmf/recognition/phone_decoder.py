@@ -17,7 +17,7 @@ from mmf.hmm.search_graph import NO_LABEL, Chain, Moves, spell_out
 from mmf.hmm.word_graph import WordGraph
 from mmf.lexicon import Lexicon, Phones
 from mmf.observation import observe
-from mmf.recognition.confidence import Found, chance, match_clues, word_clues
+from mmf.recognition.confidence import Found, Rivals, chance, log_odds, match_clues, word_clues
 from mmf.recognition.decoder import Decoder, SpeltGraph, some_of
 from mmf.recognition.densities import Evidence, ScoredFrames
 from mmf.recognition.results import Word
@@ -144,13 +144,18 @@ class PhoneDecoder(Decoder):
         return word_clues(found, [(span.start, span.end) for span in trace.spans if span.label == len(spelt.words)])
 
     def match_clues(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> Floats:
-        found, silence = self._found(trace, spelt, frames), _running_silence(frames)
-        edges = np.array([0, *(edge for each in found for edge in each[:2]), len(frames)])
-        unexplained = np.maximum(silence[edges[::2]] - silence[edges[1::2]], 0).sum()
-        unbound = spelt.unbound
-        freer = unbound.search().advance(frames.log_likelihoods).finished() if unbound else []
-        rivals = self._found(freer[0], unbound, frames) if unbound and freer else None
-        return match_clues(found, rivals, float(unexplained))
+        rivals = self._rivals(spelt.texts(trace), spelt.unbound, frames)
+        return match_clues(self._found(trace, spelt, frames), rivals, _running(frames.log_likelihoods[:, SILENCE]))
+
+    def _rivals(self, said: Sequence[str], unbound: SpeltGraph | None, frames: ScoredFrames) -> Rivals | None:
+        from rapidfuzz.distance import Indel  # a twentieth of a second, which free recognition need not wait for
+
+        if not unbound or not (traces := unbound.search().advance(frames.log_likelihoods).finished()):
+            return None
+        found, weights = self._found(traces[0], unbound, frames), self._calibration(self.network, unbound.trained)
+        odds = log_odds(self._word_clues(traces[0], unbound, found), weights.word_weights)[0]
+        lacking = [each.src_pos for each in Indel.editops(unbound.texts(traces[0]), said) if each.tag == "delete"]
+        return Rivals(sum(each.sound for each in found), odds[lacking].max(initial=0))
 
     def has_speech(self, frames: ScoredFrames) -> bool:
         return bool((frames.log_likelihoods[:, SILENCE] < 0).any())
@@ -159,10 +164,15 @@ class PhoneDecoder(Decoder):
         return frames.log_likelihoods
 
     def kept(self, frames: ScoredFrames) -> ScoredFrames:
-        return replace(frames, log_likelihoods=frames.log_likelihoods[:, : SILENCE + 1].copy())
+        return replace(
+            frames, log_likelihoods=np.column_stack((frames.log_likelihoods[:, SILENCE], self._best(frames)))
+        )
+
+    def _best(self, frames: ScoredFrames) -> Floats:
+        return frames.log_likelihoods[:, : self.network.other].max(axis=1)
 
     def _found(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> list[Found]:
-        silence = _running_silence(frames)
+        silence, best = _running(frames.log_likelihoods[:, SILENCE]), _running(self._best(frames))
         return [
             Found(
                 start,
@@ -170,6 +180,7 @@ class PhoneDecoder(Decoder):
                 lead := left - entered + self.insertion_penalty,
                 spelt.prices[label],
                 lead - silence[end] + silence[start],
+                0 if spelt.trained else max(best[end] - best[start] - lead, 0),  # trained words score in another way
             )
             for label, start, end, entered, left in trace.spans
             if label < len(spelt.words)
@@ -193,5 +204,5 @@ class PhoneDecoder(Decoder):
         return network.trained.calibration if trained and network.trained else network.calibration
 
 
-def _running_silence(frames: ScoredFrames) -> Floats:
-    return np.append(0, np.cumsum(frames.log_likelihoods[:, SILENCE], dtype=float))
+def _running(scores: Floats) -> Floats:
+    return np.append(0, np.cumsum(scores, dtype=float))

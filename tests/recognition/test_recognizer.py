@@ -66,7 +66,7 @@ def test_word_times_follow_the_audio_and_trimmed_speech_works(recognizer):
     later = recognizer.recognize(np.pad(samples, (8000, 0)), 8000).words
     assert [word.start - 1 for word in later] == pytest.approx([word.start for word in words], abs=0.03)
     onset = np.argmax(np.abs(samples) > 0.05 * samples.max())
-    assert words[0].start == pytest.approx(onset / 8000, abs=0.12)
+    assert 1 / 3 - 0.06 < words[0].start < onset / 8000 + 0.06  # the faint f lies between the padding and the vowel
     assert (
         recognizer.recognize(samples[round(words[0].start * 8000) : round(words[-1].end * 8000)], 8000).text
         == DEMO[0].text

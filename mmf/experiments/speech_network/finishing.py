@@ -23,11 +23,13 @@ from mmf.units import Floats
 
 _INSERTION_PENALTY, _OTHER_COST = 1.0, 0.15
 _WORD_WEIGHTS = {
-    "lone digits": 1, "cut digits": 1, "children": 1, "strings": 1, "other words": 0.05, "talk": 0.3, "sounds": 2,
+    "lone digits": 1, "cut digits": 1, "children": 1, "strings": 1, "other words": 0.1, "talk": 0.6, "sounds": 3,
+    "after quiet": 0.7,
 }  # fmt: skip
 _MATCH_WEIGHTS = {
-    "commands": 1, "other commands": 0.8, "words": 0.7, "other words": 0.35, "sounds": 1, "sentences": 1,
-    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 1.2, "scraps": 2,
+    "commands": 1, "other commands": 0.8, "words": 0.7, "other words": 0.35, "sounds": 2, "sentences": 1,
+    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 2, "scraps": 1,
+    "longer words": 3, "phrases": 1.5, "other phrases": 0.5,
 }  # fmt: skip
 _MISHEARD_SENTENCE = 0.15  # one wrong word seldom changes a long command's meaning, and rejecting it loses all
 _FIRMNESS = 1
@@ -37,13 +39,18 @@ _REMEMBERED_SCENES, _REMEMBERED_FRAMES, _SILENT_EVERY = 180, 300, 6
 def finished(network: SpeechNetwork, database: Database, material: Path) -> SpeechNetwork:
     """`database` has the digits."""
     blank = replace(network.calibration, insertion_penalty=_INSERTION_PENALTY, other_cost=_OTHER_COST)
-    network = replace(network, calibration=blank, remembered=network.remember(other_speech(Material.load(material))))
-    decoder = PhoneDecoder(replace(database, network=network), FrontEnd(database, snr_estimator=DETECTOR), network)
-    lone = cut_words(decoder)
+    network = replace(network, remembered=network.remember(other_speech(Material.load(material))))
+
+    def decoder_of(calibration: Calibration) -> PhoneDecoder:
+        judging = replace(network, calibration=calibration)
+        return PhoneDecoder(replace(database, network=judging), FrontEnd(database, snr_estimator=DETECTOR), judging)
+
+    lone = cut_words(decoder := decoder_of(blank))
     words = judge_words(decoder, attempts(decoder, word_trials(lone), _WORD_WEIGHTS))
+    of_words = replace(blank, word_weights=fit_weights(words, blank.word_weights, _FIRMNESS))
+    decoder = decoder_of(of_words)  # a match's clues include its rivals' confidence
     matches = judge_matches(decoder, attempts(decoder, match_trials(lone), _MATCH_WEIGHTS))
-    weights = fit_weights(words, blank.word_weights, _FIRMNESS), fit_weights(matches, blank.match_weights, _FIRMNESS)
-    calibration = Calibration(*weights, _INSERTION_PENALTY, _OTHER_COST)
+    calibration = replace(of_words, match_weights=fit_weights(matches, blank.match_weights, _FIRMNESS))
     return replace(network, calibration=calibration, trained_calibration=calibration)
 
 

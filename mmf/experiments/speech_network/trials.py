@@ -15,12 +15,15 @@ from mmf.lexicon import Lexicon, split_words
 from mmf.recognition.alignment import align
 from mmf.recognition.decoder import Decoder
 from mmf.recognition.grammars import Grammar
+from mmf.training.augmentation import white
+from mmf.units import amplitude
 
 _MORE_COMMANDS = (
     "start", "pause", "play", "next", "back", "open", "close", "call", "cancel", "help", "home", "menu", "louder",
     "forward", "repeat", "select", "faster", "slower", "lights", "enter", "delete", "okay", "red", "green", "blue",
 )  # fmt: skip
 _COMMANDS = (*splits.DIGIT_WORDS, *TEN_COMMANDS, *_MORE_COMMANDS)
+_GRAMMAR_SIZES = (3, 5, 7, 10, 12, 15, 40)
 _RIVALS = 4  # of each word in a sentence
 _CLEAR, _MARGIN = 0.25, 0.2  # seconds: the shortest word that is cut out, and the pause kept beside it
 _MUSIC_CLIP = 40_000  # samples
@@ -43,6 +46,12 @@ def word_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
     )
     for kind, utterances, draws in groups:
         yield from (Exercise(kind, clip, split_words(clip.text)) for clip in _heard(utterances, draws))
+    rng = np.random.default_rng(0)
+    for seed in range(12):  # a stream's noise may begin at once, and then sounds like a word
+        for clip in clips(_strings() + children("development"), "development", noisy=True, seed=seed):
+            quiet = clip.samples[: clip.sample_rate // 10].std() * amplitude(rng.uniform(-25, -8))
+            samples = np.concatenate((white(2 * clip.sample_rate, rng) * np.float32(quiet), clip.samples))
+            yield Exercise("after quiet", clip._replace(samples=samples), split_words(clip.text))
     others = strangers("development", speech_commands.OTHER_WORDS)
     yield from (Exercise("other words", clip, ()) for clip in _heard(others, 1))
     yield from (Exercise("talk", clip, ()) for clip in _heard(talk("development"), 1))
@@ -54,11 +63,23 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
     rng, sentences = np.random.default_rng(0), [split_words(each.text or "") for each in _sentences()]
     vocabulary = sorted({word for words in sentences for word in words})
     commands = strangers("development", speech_commands.DIGITS + speech_commands.OTHER_WORDS)
+    phrases, lone = ([each for each in lone if (" " in (each.text or "")) == several] for several in (True, False))
     for kind, utterances, words in (("commands", commands, _COMMANDS), ("words", lone, vocabulary)):
         for clip in _heard(utterances, 2):
-            rivals = [word for word in rng.choice(words, rng.integers(4, 16), False).tolist() if word != clip.text]
+            rivals = [
+                word for word in rng.choice(words, rng.choice(_GRAMMAR_SIZES), False).tolist() if word != clip.text
+            ]
             yield Exercise(kind, clip, (clip.text,), WordGraph.loop([clip.text, *rivals], 1, 1))
             yield Exercise(f"other {kind}", clip, (), WordGraph.loop(rivals, 1, 1))
+            for part in (
+                word for word in vocabulary if 2 < len(word) < len(clip.text) - 2 and clip.text.startswith(word)
+            ):
+                yield Exercise("longer words", clip, (), WordGraph.loop([part], 1, 1))
+    for clip in _heard(phrases, 1):
+        said, chosen = split_words(clip.text), rng.choice(len(phrases), rng.choice(_GRAMMAR_SIZES), False)
+        others = [split_words(phrases[index].text or "") for index in chosen if phrases[index].text != clip.text]
+        yield Exercise("phrases", clip, said, WordGraph.phrases([said, *others]))
+        yield Exercise("other phrases", clip, (), WordGraph.phrases(others))
     for clip in _heard(commands, 1):  # words such as "go" and "oh" are nearer than random rivals
         words = splits.DIGIT_WORDS if rng.random() < 0.6 else TEN_COMMANDS
         held = clip.text in words
@@ -84,7 +105,7 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
 
 
 def cut_words(decoder: Decoder) -> list[Utterance]:
-    """The clear words of the sentences. Without them, all that is said alone would be nine words."""
+    """The sentences' clear words and first few words. Without them, all that is said alone would be nine words."""
     found = []
     for each in _sentences():
         words = align(decoder, each.open(), each.text or "", Lexicon()).words
@@ -93,6 +114,9 @@ def cut_words(decoder: Decoder) -> list[Utterance]:
             if word.end - word.start >= _CLEAR and (after > word.end or word.text in splits.DIGIT_WORDS):
                 start, end = max(word.start - _MARGIN, before), min(word.end + _MARGIN, after)
                 found.append(replace(each, id=f"{each.id}-{start:.2f}", text=word.text, start=start, end=end))
+        if len(words) > (count := 2 + len(found) % 3):
+            text = " ".join(word.text for word in words[:count])
+            found.append(replace(each, text=text, start=max(words[0].start - _MARGIN, 0), end=words[count - 1].end))
     return found
 
 
