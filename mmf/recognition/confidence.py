@@ -21,7 +21,7 @@ class Found(NamedTuple):
     lead: float  # over the best phones, which pay for their bigram
     price: float  # what its own phones would have paid: the lead of a perfect fit
     sound: float  # its lead over silence
-    gap: float  # how far it lags behind the best state of each step, which pays for no bigram
+    gap: float  # how far it lags behind the best state of each step, which pays for no bigram; 0 if it is trained
 
 
 class Rivals(NamedTuple):

@@ -26,7 +26,6 @@ class SpeltGraph:
     graph: SearchGraph
     beam: float
     prices: Sequence[float] = ()  # of each word: see `mmf.recognition.confidence`
-    trained: bool = False  # whether it has words that the user trained
     unbound: "SpeltGraph | None" = None  # its words in any number and order, which show what the graph forbade
 
     def search(self, *, wide: bool = False, apart: bool = False) -> Search:

@@ -96,7 +96,7 @@ class PhoneDecoder(Decoder):
             stay[self.network.other] = -self._calibration(self.network, trained).other_cost
             pauses.append(Chain(len(graph.words), (self.network.other,), _OTHER_ENTRY))
         spelt = spell_out(graph, chains, pauses, self._moves._replace(stay=stay))
-        bound = SpeltGraph(graph.words, spelt, _BEAM, prices, trained)
+        bound = SpeltGraph(graph.words, spelt, _BEAM, prices)
         if among_talk or not 0 < len(graph.words) <= _MOST_UNBOUND:
             return bound
         loop = spell_out(WordGraph.loop(graph.words, 0), chains, pauses, self._moves)
@@ -123,9 +123,7 @@ class PhoneDecoder(Decoder):
         if not (texts := spelt.texts(trace)):
             return []
         found = self._found(trace, spelt, frames)
-        chances = chance(
-            self._word_clues(trace, spelt, found), self._calibration(self.network, spelt.trained).word_weights
-        )
+        chances = (1 + np.tanh(self._log_odds(trace, spelt, found) / 2)) / 2
         return [
             Word(text, *frames.times(each.start, each.end), sure)
             for text, each, sure in zip(texts, found, chances.tolist(), strict=True)
@@ -134,8 +132,17 @@ class PhoneDecoder(Decoder):
     def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence) -> float:
         if not trace.spans or evidence.frames is None:
             return 0.0
-        weights = self._calibration(self.network, spelt.trained).match_weights
+        weights = self._calibration(self.network, not self._trained.keys().isdisjoint(spelt.texts(trace))).match_weights
         return float(chance(self.match_clues(trace, spelt, evidence.frames), weights))
+
+    def _log_odds(self, trace: Trace, spelt: SpeltGraph, found: Sequence[Found]) -> Floats:
+        """Typed words keep the network's own calibration beside trained ones."""
+        clues = self._word_clues(trace, spelt, found)
+        odds = log_odds(clues, self.network.calibration.word_weights)[0]
+        if not self.network.trained:
+            return odds
+        trained = [text in self._trained for text in spelt.texts(trace)]
+        return np.where(trained, log_odds(clues, self.network.trained.calibration.word_weights)[0], odds)
 
     def word_clues(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> Floats:
         return self._word_clues(trace, spelt, self._found(trace, spelt, frames))
@@ -152,8 +159,8 @@ class PhoneDecoder(Decoder):
 
         if not unbound or not (traces := unbound.search().advance(frames.log_likelihoods).finished()):
             return None
-        found, weights = self._found(traces[0], unbound, frames), self._calibration(self.network, unbound.trained)
-        odds = log_odds(self._word_clues(traces[0], unbound, found), weights.word_weights)[0]
+        found = self._found(traces[0], unbound, frames)
+        odds = self._log_odds(traces[0], unbound, found)
         lacking = [each.src_pos for each in Indel.editops(unbound.texts(traces[0]), said) if each.tag == "delete"]
         return Rivals(sum(each.sound for each in found), odds[lacking].max(initial=0))
 
@@ -180,7 +187,7 @@ class PhoneDecoder(Decoder):
                 lead := left - entered + self.insertion_penalty,
                 spelt.prices[label],
                 lead - silence[end] + silence[start],
-                0 if spelt.trained else max(best[end] - best[start] - lead, 0),  # trained words score in another way
+                0 if spelt.words[label] in self._trained else max(best[end] - best[start] - lead, 0),
             )
             for label, start, end, entered, left in trace.spans
             if label < len(spelt.words)

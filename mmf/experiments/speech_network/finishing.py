@@ -29,7 +29,7 @@ _WORD_WEIGHTS = {
 _MATCH_WEIGHTS = {
     "commands": 1, "other commands": 0.8, "words": 0.7, "other words": 0.35, "sounds": 2, "sentences": 1,
     "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 2, "scraps": 1,
-    "longer words": 3, "phrases": 1.5, "other phrases": 0.5,
+    "longer words": 3, "phrases": 1.5, "other phrases": 0.5, "whole": 1, "more": 1, "fewer": 1,
 }  # fmt: skip
 _MISHEARD_SENTENCE = 0.15  # one wrong word seldom changes a long command's meaning, and rejecting it loses all
 _FIRMNESS = 1

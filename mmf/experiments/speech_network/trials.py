@@ -80,6 +80,7 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
         others = [split_words(phrases[index].text or "") for index in chosen if phrases[index].text != clip.text]
         yield Exercise("phrases", clip, said, WordGraph.phrases([said, *others]))
         yield Exercise("other phrases", clip, (), WordGraph.phrases(others))
+        yield from _fewer_and_more(clip, vocabulary, rng)
     for clip in _heard(commands, 1):  # words such as "go" and "oh" are nearer than random rivals
         words = splits.DIGIT_WORDS if rng.random() < 0.6 else TEN_COMMANDS
         held = clip.text in words
@@ -95,6 +96,7 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
         yield Exercise("sentences", clip, said, _among_rivals(said, vocabulary, rng))
         listed = (sentences[index] for index in rng.integers(len(sentences), size=20))
         yield Exercise("other sentences", clip, (), WordGraph.phrases(each for each in listed if each != said))
+        yield from _fewer_and_more(clip, vocabulary, rng)
         if len(said) > 2:
             yield Exercise("talk", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 2))
     for clip in _heard(children("development") + _strings(), 12):
@@ -102,6 +104,17 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
         wrong = len(said) + int(rng.choice([-1, 1])) or 2
         yield Exercise("strings", clip, said, WordGraph.loop(splits.DIGIT_WORDS, len(said), len(said)))
         yield Exercise("other lengths", clip, (), WordGraph.loop(splits.DIGIT_WORDS, wrong, wrong))
+        yield from _fewer_and_more(clip, splits.DIGIT_WORDS, rng)
+
+
+def _fewer_and_more(clip: Clip, vocabulary: Sequence[str], rng: np.random.Generator) -> Iterator[Exercise]:
+    """Grammars of one phrase: what was said, that without a word at one end, and that with words added."""
+    said, order = split_words(clip.text), int(rng.choice([1, -1]))
+    added = (vocabulary[index] for index in rng.integers(len(vocabulary), size=rng.integers(1, 4)))
+    yield Exercise("whole", clip, said, WordGraph.phrases([said]))
+    yield Exercise("more", clip, (), WordGraph.phrases([(*said[::order], *added)[::order]]))
+    if len(said) > 1 and len(said[::order][-1]) > 2:
+        yield Exercise("fewer", clip, (), WordGraph.phrases([said[::order][:-1][::order]]))
 
 
 def cut_words(decoder: Decoder) -> list[Utterance]:
