@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mmf.scoring import score as score
     from mmf.snr import estimate_snr as estimate_snr
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `mmf --help` does not wait for NumPy and Numba.
 _HOMES = {
