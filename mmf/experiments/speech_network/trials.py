@@ -82,9 +82,9 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
         yield Exercise("other phrases", clip, (), WordGraph.phrases(others))
         yield from _fewer_and_more(clip, vocabulary, rng)
     for clip in _heard(commands, 1):  # words such as "go" and "oh" are nearer than random rivals
-        words = splits.DIGIT_WORDS if rng.random() < 0.6 else TEN_COMMANDS
-        held = clip.text in words
-        yield Exercise("commands" if held else "other commands", clip, (clip.text,) * held, WordGraph.loop(words, 1, 1))
+        usual = splits.DIGIT_WORDS if rng.random() < 0.6 else TEN_COMMANDS
+        held = clip.text in usual
+        yield Exercise("commands" if held else "other commands", clip, (clip.text,) * held, WordGraph.loop(usual, 1, 1))
     orders = Grammar.load(coffee.GRAMMAR).graph()
     for clip in _heard(talk("development"), 1):  # a rich grammar finds its shortest sentences in scraps of talk
         for scrap in (clip.samples, *np.array_split(clip.samples, 2), *np.array_split(clip.samples, 3)):
