@@ -1,7 +1,7 @@
 """What the recognizer sees and what it makes of it, with one row for every frame of the audio."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,8 +35,15 @@ def state_log_likelihoods(recognizer: "Recognizer", audio: AudioInput, sample_ra
 
 
 def feature_blocks(database: "Database | None", source: Source) -> Iterator[Floats]:
-    settings, preprocessing = (database.features, database.preprocessing) if database else (FeatureSettings(), None)
-    return _by_piece(source, settings, partial(_features, settings, preprocessing))
+    database = database or _bundled()
+    return _by_piece(source, database.features, partial(_features, database.features, database.preprocessing))
+
+
+@cache
+def _bundled() -> "Database":
+    from mmf.database import Database  # which Kaldi's own features need not wait for
+
+    return Database.load()
 
 
 def log_likelihood_blocks(recognizer: "Recognizer", source: Source) -> Iterator[Floats]:

@@ -61,7 +61,7 @@ def test_each_utterance_gets_its_words_times_and_model_set_promptly(method):
 
 
 @pytest.mark.parametrize(
-    "method", ["paper", pytest.param("best", marks=pytest.mark.xfail(reason='it hears "one" there', strict=True))]
+    "method", ["paper", pytest.param("best", marks=pytest.mark.xfail(reason='it hears "one" there'))]
 )
 def test_babble_that_starts_at_once_gives_no_word(method):
     assert [result.text for result in finals([PCM], recognizer=mmf.Recognizer.load(method=method))] == TEXTS

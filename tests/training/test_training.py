@@ -64,7 +64,11 @@ def test_word_folders_with_rare_unalignable_and_broken_recordings(synthetic, cli
 
 
 def test_without_pytorch_training_says_so_and_works(cli, toy_corpus, tmp_path, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    (tmp_path / "sitecustomize.py").write_text(
+        "from importlib.machinery import PathFinder\n"
+        "find = PathFinder.find_spec\n"
+        "PathFinder.find_spec = lambda name, *rest: None if name == 'torch' else find(name, *rest)"
+    )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     arguments = ("--noise", toy_corpus / "noise", "--snr", 10, "--jobs", 1, "--out", tmp_path / "db")
     assert "without PyTorch" in cli("train", toy_corpus / "train.csv", *arguments).stderr
