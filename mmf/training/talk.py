@@ -23,12 +23,12 @@ class Talkers:
 
     def __init__(self, speech: Sounds, silent: float) -> None:
         self._speech, self._silent, self._rate = speech, silent, speech.sample_rate
-        self._spans, frame = [], round(_FRAME * self._rate)
+        self._spans, frame, half = [], round(_FRAME * self._rate), _SYLLABLE // 2
         for index, length in enumerate(speech.lengths):
             levels = decibels(speech.part(index, 0, length - length % frame).reshape(-1, frame).var(axis=1))
             spoken = np.flatnonzero(np.convolve(levels > _SPOKEN, np.ones(_SYLLABLE), "same") == _SYLLABLE)
             if len(spoken) and np.quantile(levels, 0.05) < _QUIET:
-                self._spans.append((index, max(spoken[0] - _SYLLABLE, 0) * frame, (spoken[-1] + _SYLLABLE) * frame))
+                self._spans.append((index, max(spoken[0] - half, 0) * frame, (spoken[-1] + half + 1) * frame))
         if not self._spans:
             raise DataError(f"no training utterance has pauses {-_QUIET:g} dB below its speech")
         # Drawn equally, lone words would outweigh sentences; drawn by length, a few readers would outweigh the rest.
