@@ -84,7 +84,11 @@ def match_clues(words: Sequence[Found], rivals: Rivals | None, silence: Floats) 
 
 
 def chance(clues: Floats, weights: Floats) -> Floats:
-    return (1 + np.tanh(log_odds(clues, weights)[0] / 2)) / 2
+    return logistic(log_odds(clues, weights)[0])
+
+
+def logistic(odds: Floats) -> Floats:
+    return (1 + np.tanh(odds / 2)) / 2
 
 
 def log_odds(clues: Floats, weights: Floats) -> tuple[Floats, Floats]:

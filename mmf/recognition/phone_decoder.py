@@ -17,7 +17,7 @@ from mmf.hmm.search_graph import NO_LABEL, Chain, Moves, spell_out
 from mmf.hmm.word_graph import WordGraph
 from mmf.lexicon import Lexicon, Phones
 from mmf.observation import observe
-from mmf.recognition.confidence import Found, Rivals, chance, log_odds, match_clues, word_clues
+from mmf.recognition.confidence import Found, Rivals, chance, log_odds, logistic, match_clues, word_clues
 from mmf.recognition.decoder import Decoder, SpeltGraph, some_of
 from mmf.recognition.densities import Evidence, ScoredFrames
 from mmf.recognition.results import Word
@@ -123,7 +123,7 @@ class PhoneDecoder(Decoder):
         if not (texts := spelt.texts(trace)):
             return []
         found = self._found(trace, spelt, frames)
-        chances = (1 + np.tanh(self._log_odds(trace, spelt, found) / 2)) / 2
+        chances = logistic(self._log_odds(trace, spelt, found))
         return [
             Word(text, *frames.times(each.start, each.end), sure)
             for text, each, sure in zip(texts, found, chances.tolist(), strict=True)
@@ -155,10 +155,10 @@ class PhoneDecoder(Decoder):
         return match_clues(self._found(trace, spelt, frames), rivals, _running(frames.log_likelihoods[:, SILENCE]))
 
     def _rivals(self, said: Sequence[str], unbound: SpeltGraph | None, frames: ScoredFrames) -> Rivals | None:
-        from rapidfuzz.distance import Indel  # a twentieth of a second, which free recognition need not wait for
-
         if not unbound or not (traces := unbound.search().advance(frames.log_likelihoods).finished()):
             return None
+        from rapidfuzz.distance import Indel  # slow to import, and only small grammars need it
+
         found = self._found(traces[0], unbound, frames)
         odds = self._log_odds(traces[0], unbound, found)
         lacking = [each.src_pos for each in Indel.editops(unbound.texts(traces[0]), said) if each.tag == "delete"]

@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from mmf.database.speech_network import CLUE_UNITS
-from mmf.recognition.confidence import log_odds
+from mmf.recognition.confidence import log_odds, logistic
 from mmf.recognition.decoder import SpeltGraph
 from mmf.recognition.densities import ScoredFrames
 from mmf.recognition.phone_decoder import PhoneDecoder
@@ -73,7 +73,7 @@ def fit_weights(judged: list[Judged], usual: Floats, firmness: float) -> Floats:
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(usual.shape)
         (odds, units), away = log_odds(clues, weights), weights - usual
-        errors = shares * ((1 + np.tanh(odds / 2)) / 2 - right)
+        errors = shares * (logistic(odds) - right)
         back = errors[:, None] * np.column_stack(((1 - units**2) * weights[-1, :-1], np.ones(len(units))))
         slopes = np.vstack((clues.T @ back, back.sum(axis=0), np.append(errors @ units, 0))) + pull * away
         return shares @ (np.logaddexp(0, odds) - right * odds) + (pull * away**2).sum() / 2, slopes.ravel()
