@@ -32,7 +32,7 @@ def aligned_speech() -> tuple[Stage, Stage]:
 
 def run(recipe: SpeechNetworkRecipe, runner: Runner, report: Report) -> None:
     database, (material, aligned) = Database.load_with_words(recipe.database), aligned_speech()
-    both = {"material": material, "plan": Plan(recipe.steps, recipe.learning_rate, seed=recipe.seed, repeats=2)}
+    both = {"material": material, "plan": Plan(recipe.steps, recipe.learning_rate, seed=recipe.seed)}
     rough = Stage(stages.train, **both, aligned=aligned, until=min(recipe.realign_at, recipe.steps))
     aligned = Stage(stages.align_again, material=material, aligned=aligned, trained=rough)
     sounds, trained = runner.run(

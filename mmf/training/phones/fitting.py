@@ -23,8 +23,8 @@ from mmf.training.phones.scripts import Script, ScriptWriter
 from mmf.training.scenes import Simulator
 from mmf.units import Floats, Integers, Seconds
 
-_BATCH_SECONDS, _SCENE_STEPS = 84, (50, 100, 100, 100, 200)
-_EMPTY_SHARE, _CHILD_SHARE, _CUT_OFF_SHARE, _LATE_SHARE = 0.06, 0.14, 0.4, 0.08
+_BATCH_SECONDS, _SCENE_STEPS = 126, (50, 100, 100, 100, 200)
+_EMPTY_SHARE, _CHILD_SHARE, _CUT_OFF_SHARE, _LATE_SHARE = 0.06, 0.14, 0.4, 0.2
 _WARPED_SHARE, _WARP = 0.5, 0.5  # and by how many bands
 _COMMON_HALF = 2e-4  # of all halves: the rarer contexts of a phone's half share one state
 _CROSS_ENTROPY, _FORESIGHT, _SIZE = 0.25, 0.1, 1e-4  # weights in the loss
@@ -89,8 +89,8 @@ def draw_lesson(writer: ScriptWriter, simulator: Simulator, steps: int, rng: Gen
     first, last = (int(spans[0, 0]), int(spans[-1, 1])) if len(spans) else (frames // 2, frames // 2)
     if rng.random() < _CUT_OFF_SHARE:  # the recording ends, often right at its last word
         bands[last + int(rng.exponential(15)) * (rng.random() < 0.6) :] = 0
-    if rng.random() < _LATE_SHARE:
-        bands[: int(rng.integers(first + 1))] = 0
+    if rng.random() < _LATE_SHARE:  # or begins, often right at its first
+        bands[: first if rng.random() < 0.6 else int(rng.integers(first + 1))] = 0
     return Lesson(_masked(Viewer()(bands), rng), script.halves, spans / FRAMES_A_STEP)
 
 

@@ -4,6 +4,8 @@ A phone's first half takes one step or more, and its second half may be skipped.
 outputs are log-likelihoods that need no priors and no transitions.
 """
 
+import warnings
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +23,7 @@ _SPARE_NODES = 14  # beyond one a step
 
 class PhoneLoop(NamedTuple):
     states: Tensor
-    moves: Tensor  # (1, nodes, nodes)
+    moves: Tensor  # sparse (2 × nodes, 2 × nodes): forwards into each node, then backwards
     ends: Tensor  # (2, 1, nodes): the chances of being first, and of being last
 
 
@@ -38,14 +40,19 @@ def phone_loop(half_states: Integers, bigram: Floats) -> PhoneLoop:
     moves = np.eye(len(after_word)) + np.pad(inside, (0, 1)) + np.outer(np.append(ending, 0), after_word)
     moves[-1, :-1] += starting
     ends = np.stack((after_word, np.append((1 - PAUSE_CHANCE) * ending, 1)))
-    weights = (torch.tensor(each, dtype=torch.float32) for each in (moves[None], ends[:, None]))
-    return PhoneLoop(torch.tensor(np.append(half_states, SILENCE)), *weights)
+    with warnings.catch_warnings(action="ignore"):  # that sparse tensors are new
+        both_ways = torch.block_diag(torch.tensor(moves.T), torch.tensor(moves)).float().to_sparse_csr()
+    return PhoneLoop(torch.tensor(np.append(half_states, SILENCE)), both_ways, torch.tensor(ends[:, None]).float())
 
 
 def loop_posteriors(loop: PhoneLoop, likelihoods: Tensor) -> tuple[Tensor, Tensor]:
     """`likelihoods` is (scenes, steps, states). Returns the posteriors in that shape, and each scene's log total."""
     states = loop.states.expand(*likelihoods.shape[:2], -1)
-    return _posteriors(likelihoods, states, likelihoods.gather(2, states), loop.moves, loop.ends)
+
+    def move(reached: Tensor) -> Tensor:
+        return (loop.moves @ reached.mT.flatten(0, 1)).unflatten(0, (2, -1)).mT
+
+    return _posteriors(likelihoods, states, likelihoods.gather(2, states), move, loop.ends)
 
 
 def transcript_chain(states: Integers, spans: Floats, steps: int) -> Integers:
@@ -78,13 +85,16 @@ def transcript_posteriors(chains: Tensor, likelihoods: Tensor) -> tuple[Tensor, 
     through = needed.cumsum(2)
     moves = (through - needed <= through.mT).triu()  # staying, or passing over no node that must be heard
     ends = torch.stack((through == needed, through == through[..., -1:]))[:, :, 0]
-    return _posteriors(likelihoods, states, heard, moves.double(), ends.double())
+    both_ways = torch.stack((moves, moves.mT)).double()
+    return _posteriors(
+        likelihoods, states, heard, lambda reached: (reached[:, :, None] @ both_ways)[:, :, 0], ends.double()
+    )
 
 
 def _posteriors(
-    likelihoods: Tensor, states: Tensor, heard: Tensor, moves: Tensor, ends: Tensor
+    likelihoods: Tensor, states: Tensor, heard: Tensor, move: Callable[[Tensor], Tensor], ends: Tensor
 ) -> tuple[Tensor, Tensor]:
-    forward, backward = _arrivals(torch.stack((heard, heard.flip(1))), torch.cat((moves, moves.mT)), ends)
+    forward, backward = _arrivals(torch.stack((heard, heard.flip(1))), move, ends)
     reached = forward * heard
     nodes = reached * backward.flip(1)
     totals = reached[:, :-1].sum(2).log().sum(1) + nodes[:, -1].sum(1).log()
@@ -92,14 +102,14 @@ def _posteriors(
     return torch.zeros_like(likelihoods).scatter_add_(2, states, nodes), totals + 0 * nodes.sum((1, 2))
 
 
-def _arrivals(heard: Tensor, moves: Tensor, ends: Tensor) -> Tensor:
+def _arrivals(heard: Tensor, move: Callable[[Tensor], Tensor], ends: Tensor) -> Tensor:
     """The forward pass in both directions at once: each node's chance before a step is heard.
 
-    `heard` and the result are (2, scenes, steps, nodes). The scenes may share their `moves` and `ends`.
+    `heard` and the result are (2, scenes, steps, nodes). `move` takes one step of that.
     """
     arrivals = [ends.expand_as(heard[:, :, 0])]
     for row in heard.unbind(2)[:-1]:
         reached = arrivals[-1] * row
         reached /= reached.sum(2, keepdim=True)
-        arrivals.append((reached.view(len(moves), -1, row.shape[2]) @ moves).view_as(row))
+        arrivals.append(move(reached))
     return torch.stack(arrivals, 2)

@@ -30,7 +30,7 @@ def test_the_loops_posteriors_are_the_gradient_of_the_textbook_total(tables):
     first, *rest = logs.exp()[:, :, loop.states].unbind(1)
     forward = loop.ends[0] * first
     for row in rest:
-        forward = forward @ loop.moves[0] * row
+        forward = forward @ loop.moves.to_dense()[len(loop.states) :, len(loop.states) :] * row
     (expected := (forward @ loop.ends[1, 0]).log()).sum().backward()
     torch.testing.assert_close(loop_posteriors(loop, likelihoods), (logs.grad, expected.detach()))
 
