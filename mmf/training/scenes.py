@@ -4,7 +4,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.fft
@@ -19,6 +19,12 @@ from mmf.units import Decibels, Floats, Hertz, Samples, amplitude
 _POINTS = 512  # of a frequency response
 _ROOMS, _RESPONSES = 300, 2000
 _BACKWARDS = 0.2  # of the noises
+_MP3 = {"format": "MP3", "bitrate_mode": "CONSTANT"}
+_MP3_DELAY = 1105  # samples: frames this small have no room for the header that would state it
+_CODECS: tuple[dict[str, Any], ...] = (
+    *({"format": "WAV", "subtype": each} for each in ("GSM610", "GSM610", "ULAW", "IMA_ADPCM")),
+    *(_MP3 | {"compression_level": each} for each in (0.99, 0.99, 0.99, 0.85)),  # 8 and 16 kbit/s
+)
 
 
 class NoiseSource(NamedTuple):
@@ -35,12 +41,13 @@ class SceneSettings:
     clean_snrs_db: tuple[Decibels, Decibels] = (22, 65)
     clean: float = 0.25
     second_noise: float = 0.25
+    sudden: float = 0.12  # the noise begins or ends within the scene
     bursts: float = 0.08  # the weight of barks and knocks, beside 1 for all other noises
     room: float = 0.3
     telephone: float = 0.3
     muffled: float = 0.08  # cut off between 4 and 7.5 kHz
     loud_sound: float = 0.05  # up to 45 dB above the speech, where there is least of it
-    damaged: float = 0.14  # by a gate, a codec, coarse steps, clipping or a jump in gain
+    damaged: float = 0.2  # by a gate, a codec, coarse steps, clipping or a jump in gain
     distorted: bool = True  # if not, only gates and jumps do damage, and a scene's speech shares their gain
 
 
@@ -69,6 +76,8 @@ class Simulator:
             scipy.fft.irfft(self._filtered(spectrum, line, level, rng), size)[:length]
             for spectrum, level in ((voice, None), (noise, amplitude(-snr_db) * (length * size / 2) ** 0.5))
         )
+        if rng.random() < settings.sudden:
+            background *= _onset(length, rate, rng)[:: rng.choice([1, 1, -1])]
         mixture = heard + background
         if rng.random() < settings.loud_sound:
             self._add_loud_sound(mixture, speech, rng)
@@ -150,10 +159,16 @@ def _room(sample_rate: Hertz, number: int) -> Samples:
     return (response / np.linalg.norm(response)).astype(np.float32)
 
 
+def _onset(length: int, sample_rate: Hertz, rng: Generator) -> Floats:
+    """A gain that rises to 1, at once or over a moment."""
+    rise = (np.arange(length) - rng.integers(length)) / (log_uniform(rng, 0.001, 0.3) * sample_rate)
+    return rise.clip(amplitude(rng.uniform(-45, -8)), 1).astype(np.float32)
+
+
 def _gate(samples: Samples, sample_rate: Hertz, rng: Generator) -> Samples:
     hop = sample_rate // 200
     power = np.add.reduceat(np.square(samples), np.arange(0, len(samples), hop)) / hop
-    held = np.convolve(power > amplitude(rng.uniform(-30, -12)) ** 2, np.ones(rng.integers(1, 12)))[: len(power)] > 0
+    held = np.convolve(power > amplitude(rng.uniform(-28, -8)) ** 2, np.ones(rng.integers(1, 12)))[: len(power)] > 0
     return samples * np.repeat(np.where(held, 1, rng.choice([0, 0, 0.03])).astype(np.float32), hop)[: len(samples)]
 
 
@@ -173,13 +188,14 @@ def _jump(samples: Samples, _: Hertz, rng: Generator) -> Samples:
 
 
 def _code(samples: Samples, sample_rate: Hertz, rng: Generator) -> Samples:
-    """Through a telephone codec at 8 kHz."""
+    """Through a telephone codec or a poor MP3, at 8 kHz."""
     stream, peak = io.BytesIO(), 1.5 * np.abs(samples).max() + np.float32(1e-9)
-    subtype = str(rng.choice(["GSM610", "GSM610", "ULAW", "IMA_ADPCM"]))
-    soundfile.write(stream, change_speed(samples / peak, sample_rate / 8000), 8000, subtype, format="WAV")
+    codec = _CODECS[rng.integers(len(_CODECS))]
+    soundfile.write(stream, change_speed(samples / peak, sample_rate / 8000), 8000, **codec)
     stream.seek(0)
-    decoded = change_speed(soundfile.read(stream, dtype="float32")[0], 8000 / sample_rate)
+    narrow = soundfile.read(stream, dtype="float32")[0][_MP3_DELAY * (codec["format"] == "MP3") :]
+    decoded = change_speed(narrow, 8000 / sample_rate)
     return np.resize(decoded, len(samples)) * peak
 
 
-_DAMAGES = (_gate, _gate, _coarsen, _clip, _jump, _jump, _code)
+_DAMAGES = (_gate, _gate, _gate, _coarsen, _clip, _jump, _jump, _code, _code)

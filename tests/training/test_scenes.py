@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import correlate
 
 from mmf.audio import active_level, rms_level, through_channel
 from mmf.errors import DataError
@@ -10,7 +11,7 @@ from mmf.training.sounds import Sounds
 from mmf.training.talk import Talkers
 
 RATE = 16_000
-PLAIN = {"clean": 0, "room": 0, "loud_sound": 0, "damaged": 0}
+PLAIN = {"clean": 0, "room": 0, "loud_sound": 0, "damaged": 0, "sudden": 0}
 
 
 def test_talk_is_sometimes_trimmed_absent_or_high():
@@ -45,3 +46,21 @@ def test_without_distortion_the_speech_shares_each_gate_and_jump(toy_material):
         before, after = (each(speech, np.random.default_rng(seed)) for each in (plain, damaged))
         assert not np.allclose(after.mixture, before.mixture, atol=1e-3)
         np.testing.assert_allclose(after.speech, after.mixture, atol=1e-3)
+
+
+def test_a_sudden_noise_is_faint_at_one_end_and_whole_at_the_other(toy_material):
+    steady, sudden = (toy_material.simulator(SceneSettings(**PLAIN | {"sudden": share})) for share in (0, 1))
+    silence, faint_ends = np.zeros(8 * RATE, np.float32), set()
+    for seed in range(12):
+        before, after = (each(silence, np.random.default_rng(seed)).mixture[[0, -1]] for each in (steady, sudden))
+        assert (after / before).min() < 0.4 < (after / before).max() <= 1
+        faint_ends.add((after / before).argmin())
+    assert faint_ends == {0, 1}
+
+
+def test_no_damage_moves_the_speech_in_time(toy_material, synthetic):
+    simulator = toy_material.simulator(SceneSettings((60, 60), **PLAIN | {"damaged": 1}))
+    speech = Sounds.of_speech([synthetic.talk(2)], RATE)[0]
+    for seed in range(40):
+        heard, mixture = simulator(speech, np.random.default_rng(seed))
+        assert abs(correlate(mixture, heard).argmax() - len(heard) + 1) <= 1
