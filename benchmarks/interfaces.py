@@ -145,7 +145,7 @@ def startup(work: Path, _kaldi: Path) -> list[Row]:
         "the same with --method paper": wall("recognize", path, "--method", "paper"),
         "the same as the first run, which compiles": first,
         "mmf demo": wall("demo"),
-        "mmf adapt, with PyTorch": adapted.wall_seconds,
+        "mmf adapt": adapted.wall_seconds,
         "a warm call on 3 s": warm("best"),
         "a warm call on 3 s, paper": warm("paper"),
     }
@@ -183,9 +183,9 @@ def repeated_words(model: ModelSet, copies: int) -> ModelSet:
 
 def growth(work: Path, _kaldi: Path) -> list[Row]:
     """CPU seconds of whole commands, at one size and at ten times that. Larger databases repeat the bundled models."""
-    bundled, minutes, data = replace(mmf.Database.load(), neural=None), joined(work, "minutes", 360), inputs(work)
+    bundled, minutes, data = replace(mmf.Database.load(), network=None, exemplars=None), joined(work, "minutes", 360), inputs(work)
     sets = {key: NoisySet(repeated_words(each.model, 10), each.noise_cepstrum) for key, each in bundled.sets.items()}
-    replace(bundled, multi_style=repeated_words(bundled.multi_style, 10), sets=sets).save(work / "more-words")
+    replace(bundled, word_models=repeated_words(bundled.multi_style, 10), sets=sets).save(work / "more-words")
     classifier, sets = bundled.classifier, dict(bundled.sets)
     for copy in range(9):
         classifier = classifier.joined(

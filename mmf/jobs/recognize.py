@@ -66,6 +66,8 @@ class RecognitionSettings:
             return Grammar.load(self.grammar, threshold=threshold, lexicon=lexicon)
         if listed:
             phrases = read_phrases(self.phrases) if self.phrases else None
+            if phrases == []:
+                raise DataError(f"{self.phrases}: holds no phrases")
             return Grammar(self.words, self.length, phrases=phrases, threshold=threshold, lexicon=lexicon)
         if self.threshold is not None:
             raise SettingError("--threshold needs a grammar: give --words, --length, --phrases or --grammar")

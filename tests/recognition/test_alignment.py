@@ -37,6 +37,15 @@ def test_typed_words_keep_their_places_around_a_minute_of_untranscribed_talk(bes
     assert [word.middle for word in words] == pytest.approx(expected, abs=0.1)
 
 
+def test_the_words_after_an_unspoken_sentence_find_their_places_again(best, clips, texts):
+    unspoken = "the market opens early on weekdays and the buses that stop outside are full"
+    text = " ".join([texts[0], unspoken, *[texts[1]] * 6])
+    words = best.align(np.concatenate([clips[0], *[clips[1]] * 6]), 8000, text=text).words
+    alone, later = best.align(clips[1], 8000, text=texts[1]).words, (len(clips[0]) + 5 * len(clips[1])) / 8000
+    assert [word.text for word in words] == text.split()
+    assert [word.middle - later for word in words[-4:]] == pytest.approx([word.middle for word in alone], abs=0.1)
+
+
 def test_a_wrong_word_is_kept_and_doubted(best, clips):
     words = best.align(clips[1], 8000, text="Nine, zero, FOUR, three.").words
     assert [word.confidence > 0.5 for word in words] == [True, True, False, True]
