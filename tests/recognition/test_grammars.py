@@ -72,3 +72,5 @@ def test_the_command_reads_phrases_as_people_save_them(texts, cli, tmp_path):
     path.write_text("open sesame")
     refused = cli("recognize", SAMPLES, "--phrases", path, "--method", "paper", status=1).stderr
     assert re.search(f"{path}: the models have no word 'open', 'sesame': they know .*seven.*`best`", refused)
+    path.write_text("# none yet")
+    assert f"{path}: holds no phrases" in cli("recognize", SAMPLES, "--phrases", path, status=1).stderr
