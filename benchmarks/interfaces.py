@@ -183,7 +183,11 @@ def repeated_words(model: ModelSet, copies: int) -> ModelSet:
 
 def growth(work: Path, _kaldi: Path) -> list[Row]:
     """CPU seconds of whole commands, at one size and at ten times that. Larger databases repeat the bundled models."""
-    bundled, minutes, data = replace(mmf.Database.load(), network=None, exemplars=None), joined(work, "minutes", 360), inputs(work)
+    bundled, minutes, data = (
+        replace(mmf.Database.load(), network=None, exemplars=None),
+        joined(work, "minutes", 360),
+        inputs(work),
+    )
     sets = {key: NoisySet(repeated_words(each.model, 10), each.noise_cepstrum) for key, each in bundled.sets.items()}
     replace(bundled, word_models=repeated_words(bundled.multi_style, 10), sets=sets).save(work / "more-words")
     classifier, sets = bundled.classifier, dict(bundled.sets)

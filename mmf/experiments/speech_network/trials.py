@@ -16,6 +16,7 @@ from mmf.recognition.alignment import align
 from mmf.recognition.decoder import Decoder
 from mmf.recognition.grammars import Grammar
 from mmf.training.augmentation import white
+from mmf.training.snr.mixtures import trim
 from mmf.units import amplitude
 
 _MORE_COMMANDS = (
@@ -52,6 +53,8 @@ def word_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
             quiet = clip.samples[: clip.sample_rate // 10].std() * amplitude(rng.uniform(-25, -8))
             samples = np.concatenate((white(2 * clip.sample_rate, rng) * np.float32(quiet), clip.samples))
             yield Exercise("after quiet", clip._replace(samples=samples), split_words(clip.text))
+    for clip in clips(strangers("development"), "development", noisy=False):  # as data sets of lone words are cut
+        yield Exercise("lone digits", clip._replace(samples=trim(clip.samples, clip.sample_rate)), (clip.text,))
     others = strangers("development", speech_commands.OTHER_WORDS)
     yield from (Exercise("other words", clip, ()) for clip in _heard(others, 1))
     yield from (Exercise("talk", clip, ()) for clip in _heard(talk("development"), 1))

@@ -25,8 +25,8 @@ from mmf.units import Floats
 
 _MOST_FOLDS, _FEWEST_SPEAKERS, _MOST_TESTED = 4, 3, 700
 _PENALTIES = (4, 8, 0, 14)  # the first wins a tie
-_OTHER_WEIGHT, _UNKNOWN_WEIGHT = 0.5, 2  # words that were left out are few, and the hardest to reject
-_FIRMNESS = 3
+_OTHER_WEIGHT, _UNKNOWN_WEIGHT = 0.5, 1.25  # words that were left out are few, and the hardest to reject
+_FIRMNESS = 30  # any less, and the hidden units learn the few speakers
 
 
 @dataclass(frozen=True)
