@@ -184,7 +184,8 @@ class PhoneDecoder(Decoder):
         return Rivals(sum(each.sound for each in found), odds[lacking].max(initial=0))
 
     def has_speech(self, frames: ScoredFrames) -> bool:
-        return bool((frames.log_likelihoods[:, SILENCE] < 0).any())
+        """Whether any phone ever beats silence: a faint word may not do so by enough to lead the best path."""
+        return bool((self._best(frames) > frames.log_likelihoods[:, SILENCE]).any())
 
     def searchable(self, frames: ScoredFrames) -> Floats:
         return frames.log_likelihoods

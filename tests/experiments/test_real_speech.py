@@ -89,6 +89,12 @@ def test_tightly_trimmed_recordings(corpora, method, limit):
     )
 
 
+def test_every_tightly_trimmed_word_can_be_aligned(corpora):
+    recognizer = mmf.Recognizer.load()
+    for each in fsdd.utterances(corpora / "fsdd")[::5]:
+        assert recognizer.align(each.path, text=each.text).text == each.text
+
+
 @pytest.mark.skipif(not shutil.which("compute-wer"), reason="needs Kaldi")
 def test_error_totals_on_real_output_equal_kaldi_and_jiwer(noisy_speech, cli, tmp_path):
     recognizer = mmf.Recognizer.load(method="mtr")
