@@ -123,8 +123,17 @@ def mix(
         parts, level = remembered._draw(len(prepared.samples), rng)
     else:
         parts, level = _one_stretch(open_audio(noise, noise_rate or rate), len(prepared.samples), rate, channel, rng)
-    # Added in place, since an hour's copies would be most of the memory.
-    mixed, gain, done = prepared.samples, np.float32(amplitude(prepared.level - snr_db - level)), 0
+    return _overlaid(prepared, parts, level, snr_db)
+
+
+def add_noise_in_place(speech: Speech, noise: Noise, snr_db: Decibels, rng: np.random.Generator) -> Samples:
+    """The samples of `add_noise`, written over the speech's own."""
+    return _overlaid(speech, *noise._draw(len(speech.samples), rng), snr_db)
+
+
+def _overlaid(speech: Speech, parts: list[Samples], level: Decibels, snr_db: Decibels) -> Samples:
+    """In place, since an hour's copies would be most of the memory."""
+    mixed, gain, done = speech.samples, np.float32(amplitude(speech.level - snr_db - level)), 0
     for part in parts:
         _add(mixed[done : (done := done + len(part))], np.ascontiguousarray(part), gain)
     if (peak := peak_of(mixed)) > _FULL_SCALE:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mmf.audio import AudioFile, Noise, Speech, add_noise, write_wav
-from mmf.audio.mixing import check_snr
+from mmf.audio.mixing import add_noise_in_place, check_snr
 from mmf.database import DEFAULT_SNRS_DB, Condition
 from mmf.errors import SettingError
 from mmf.files.output import new_folder
@@ -84,7 +84,7 @@ def _mix_one(noises: Shared[_Noises], snr_db: Decibels, seed: int, out: Path, ut
     (noise,) = noises.get().at(rate).values()
     # Seeded by id, so that a file's noise does not depend on the rest of the batch.
     rng = seeded(seed, utterance.id.encode(errors="replace"))
-    write_wav(path, [add_noise(speech, noise, snr_db, rng).samples], rate)
+    write_wav(path, [add_noise_in_place(speech, noise, snr_db, rng)], rate)
 
 
 def _mix_copies(
