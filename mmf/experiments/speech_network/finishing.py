@@ -21,7 +21,7 @@ from mmf.training.material import Material
 from mmf.training.scenes import NoiseSource, SceneSettings, Simulator
 from mmf.units import Floats
 
-_INSERTION_PENALTY, _OTHER_COST = 1.0, 0.15
+_INSERTION_PENALTY, _OTHER_COST = 0.3, 0.15
 _WORD_WEIGHTS = {
     "lone digits": 1, "cut digits": 1, "children": 1, "strings": 1, "other words": 0.1, "talk": 0.6, "sounds": 3,
     "after quiet": 0.7,
