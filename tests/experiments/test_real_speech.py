@@ -65,7 +65,7 @@ def test_bundled_models_on_noisy_speech(noisy_speech, method, limit):
     assert mmf.score([text for text, _ in noisy_speech], plain).wer < limit
 
 
-@pytest.mark.parametrize("method", ["paper", pytest.param("best", marks=pytest.mark.xfail(reason="95% stay the same"))])
+@pytest.mark.parametrize("method", ["paper", "best"])
 def test_gain_and_rate_leave_the_words_the_same(noisy_speech, method):
     recognizer = mmf.Recognizer.load(method=method)
     plain = [recognizer.recognize(samples, 8000).text for _, samples in noisy_speech]
@@ -79,7 +79,7 @@ def test_gain_and_rate_leave_the_words_the_same(noisy_speech, method):
 
 
 @pytest.mark.parametrize(
-    ("method", "limit"), [("paper", 12), pytest.param("best", 2, marks=pytest.mark.xfail(reason="its WER is 8.8%"))]
+    ("method", "limit"), [("paper", 12), pytest.param("best", 2, marks=pytest.mark.xfail(reason="its WER is 4.4%"))]
 )
 def test_tightly_trimmed_recordings(corpora, method, limit):
     recognizer, utterances = mmf.Recognizer.load(method=method), fsdd.utterances(corpora / "fsdd")[::11]

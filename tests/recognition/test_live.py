@@ -60,9 +60,7 @@ def test_each_utterance_gets_its_words_times_and_model_set_promptly(method):
     assert [result.model_set.snr_db for result in results[1:]] == pytest.approx([20, 10, 5], abs=3)
 
 
-@pytest.mark.parametrize(
-    "method", ["paper", pytest.param("best", marks=pytest.mark.xfail(reason='it hears "one" there'))]
-)
+@pytest.mark.parametrize("method", ["paper", "best"])
 def test_babble_that_starts_at_once_gives_no_word(method):
     assert [result.text for result in finals([PCM], recognizer=mmf.Recognizer.load(method=method))] == TEXTS
 
