@@ -26,7 +26,6 @@ DEMO = read_manifest(Path(mmf.__file__).parent / "samples/manifest.csv")
 CLIPS = [each.open().mono() for each in DEMO]
 TEXTS = [each.text for each in DEMO]
 STARTS = np.cumsum([0, *map(len, CLIPS)]) / 8000
-PADDING = 1 / 3  # seconds of noise alone, before each clip's words
 PCM = np.round(np.concatenate(CLIPS) * 32768).astype("<i2")
 RECOGNIZER = mmf.Recognizer.load()
 LIVE = [sys.executable, "-m", "mmf", "recognize", "-"]
@@ -51,18 +50,13 @@ def read_pipe(data, raw=None):
 def test_each_utterance_gets_its_words_times_and_model_set_promptly(method):
     recognizer = mmf.Recognizer.load(method=method)
     results = finals([PCM], recognizer=recognizer)
-    for result, clip, start, text in zip(results, CLIPS, STARTS[:-1], TEXTS, strict=True):
-        alone, words = recognizer.recognize(clip, 8000), [word for word in result.words if word.end > start + PADDING]
-        assert [word.text for word in words] == text.split()
-        assert [word.start - start for word in words] == pytest.approx([w.start for w in alone.words], abs=0.1)
+    assert [result.text for result in results] == TEXTS
+    for result, clip, start in zip(results, CLIPS, STARTS, strict=False):
+        alone = recognizer.recognize(clip, 8000)
+        assert [word.start - start for word in result.words] == pytest.approx([w.start for w in alone.words], abs=0.1)
         spoken_until = RECOGNIZER.recognize(clip, 8000).words[-1].end  # in loud noise, Gaussians end a word early
         assert result.decided_at - start - spoken_until < 0.6
     assert [result.model_set.snr_db for result in results[1:]] == pytest.approx([20, 10, 5], abs=3)
-
-
-@pytest.mark.parametrize("method", ["paper", "best"])
-def test_babble_that_starts_at_once_gives_no_word(method):
-    assert [result.text for result in finals([PCM], recognizer=mmf.Recognizer.load(method=method))] == TEXTS
 
 
 def test_partial_results_come_while_the_words_are_spoken():
