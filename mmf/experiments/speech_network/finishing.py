@@ -23,13 +23,14 @@ from mmf.units import Floats
 
 _INSERTION_PENALTY, _OTHER_COST = 0.3, 0.15
 _WORD_WEIGHTS = {
-    "lone digits": 1, "cut digits": 1, "children": 1, "strings": 1, "other words": 0.1, "talk": 0.6, "sounds": 3,
+    "lone digits": 1, "cut digits": 1, "children": 1, "strings": 1, "other words": 0.1, "talk": 0.3, "sounds": 6,
     "after quiet": 0.7,
 }  # fmt: skip
 _MATCH_WEIGHTS = {
     "commands": 1, "other commands": 0.8, "words": 0.7, "other words": 0.35, "sounds": 2, "sentences": 1,
-    "other sentences": 0.5, "talk": 1, "strings": 1, "other lengths": 2, "scraps": 1,
+    "other sentences": 1, "talk": 1, "strings": 1, "other lengths": 2, "scraps": 4,
     "longer words": 3, "phrases": 1.5, "other phrases": 0.5, "whole": 1, "more": 1, "fewer": 1,
+    "long sentences": 1.5,
 }  # fmt: skip
 _MISHEARD_SENTENCE = 0.15  # one wrong word seldom changes a long command's meaning, and rejecting it loses all
 _FIRMNESS = 1

@@ -25,6 +25,7 @@ _MORE_COMMANDS = (
 )  # fmt: skip
 _COMMANDS = (*splits.DIGIT_WORDS, *TEN_COMMANDS, *_MORE_COMMANDS)
 _GRAMMAR_SIZES = (3, 5, 7, 10, 12, 15, 40)
+_LONG_SENTENCE, _SMALL_WORDS = 6, ("a", "an", "the", "of", "and", "to", "some", "please")
 _RIVALS = 4  # of each word in a sentence
 _CLEAR, _MARGIN = 0.25, 0.2  # seconds: the shortest word that is cut out, and the pause kept beside it
 _MUSIC_CLIP = 40_000  # samples
@@ -97,8 +98,11 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
     for clip in _heard(_sentences(), 1):
         said = split_words(clip.text)
         yield Exercise("sentences", clip, said, _among_rivals(said, vocabulary, rng))
-        listed = (sentences[index] for index in rng.integers(len(sentences), size=20))
-        yield Exercise("other sentences", clip, (), WordGraph.phrases(each for each in listed if each != said))
+        listed = [sentences[index] for index in rng.integers(len(sentences), size=20) if sentences[index] != said]
+        yield Exercise("other sentences", clip, (), WordGraph.phrases(listed))
+        if len(said) >= _LONG_SENTENCE:
+            for each in (said, _loosely(said, rng)):
+                yield Exercise("long sentences", clip, each, WordGraph.phrases([each, *listed]))
         yield from _fewer_and_more(clip, vocabulary, rng)
         if len(said) > 2:
             yield Exercise("talk", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 2))
@@ -108,6 +112,12 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
         yield Exercise("strings", clip, said, WordGraph.loop(splits.DIGIT_WORDS, len(said), len(said)))
         yield Exercise("other lengths", clip, (), WordGraph.loop(splits.DIGIT_WORDS, wrong, wrong))
         yield from _fewer_and_more(clip, splits.DIGIT_WORDS, rng)
+
+
+def _loosely(said: tuple[str, ...], rng: np.random.Generator) -> tuple[str, ...]:
+    """With its shortest word dropped or changed. People stray so far from a large grammar, and mean its sentence."""
+    place = min(rng.permutation(len(said)), key=lambda each: len(said[each]))
+    return (*said[:place], *rng.choice(_SMALL_WORDS, rng.integers(2)).tolist(), *said[place + 1 :])
 
 
 def _fewer_and_more(clip: Clip, vocabulary: Sequence[str], rng: np.random.Generator) -> Iterator[Exercise]:
