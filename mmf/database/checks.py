@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from mmf.audio.mixing import check_snr
-from mmf.database.layer import Layer
 from mmf.database.speech_network import CLUE_UNITS, MATCH_CLUES, WORD_CLUES, SpeechNetwork
 from mmf.database.state_network import FRAMES_A_STEP, StateNetwork
 from mmf.errors import check_choice
@@ -90,19 +89,14 @@ def check_speech_network(network: SpeechNetwork) -> None:
     calibrations = [network.calibration, network.trained_calibration]
     if trained := network.trained:
         check_topology(topology := Topology(tuple(trained.state_counts), tuple(trained.state_counts.values())))
-        _check_layer(trained.layer, sum(topology.state_counts), "the trained words")
+        inner, outer = trained.layer
+        check_numbers(inner, (len(inner), len(outer) - 1), "the trained words")
+        check_numbers(outer, (len(outer), sum(topology.state_counts)), "the trained words")
         calibrations.append(trained.calibration)
-    for noise, adapter in network.adapters.items():
-        _check_layer(adapter, network.other, f"the adapter for {noise!r}")
     for each in calibrations:
         check_numbers(each.word_weights, (WORD_CLUES + 2, CLUE_UNITS + 1), "the calibration")
         check_numbers(each.match_weights, (MATCH_CLUES + 2, CLUE_UNITS + 1), "the calibration")
         check_numbers(np.array([each.insertion_penalty, each.other_cost]), (2,), "the calibration")
-
-
-def _check_layer(layer: Layer, outputs: int, name: str) -> None:
-    check_numbers(layer.inner, (len(layer.inner), len(layer.outer) - 1), name)
-    check_numbers(layer.outer, (len(layer.outer), outputs), name)
 
 
 def check_numbers(

@@ -1,14 +1,12 @@
-"""The pretrained network that scores English phones, with any words and noises that were trained on top of it."""
+"""The pretrained network that scores English phones, with any words that were trained on top of it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import soxr
 
-from mmf.database.layer import Layer
 from mmf.features.views import BANDS, FRAMES_A_STEP, NARROW_RATE, VIEWS, WIDE_RATE, Viewer, band_meter
 from mmf.files.storage import Contents
 from mmf.hmm.any_phones import at_the_start, subtract_best_path
@@ -32,19 +30,31 @@ class Calibration:
     other_cost: float = 1  # in nats a step, of taking speech to be none of the words
 
 
-@dataclass(frozen=True, eq=False)
-class TrainedWords:
-    state_counts: dict[str, int]  # each word's states follow one another, and every second one may be skipped
-    layer: Layer  # gives each state's log odds against all else
-    calibration: Calibration
+class WordLayer(NamedTuple):
+    """Two affine maps with a ReLU between, from the network's last layer to each state's log odds against all else."""
 
-    def scores(self, hidden: np.ndarray) -> Floats:
+    inner: Floats  # (hidden + 1, width)
+    outer: Floats  # (width + 1, states)
+
+    def __call__(self, hidden: np.ndarray) -> Floats:
         """(steps, states) on the phones' scale, where a good fit gains a little at each step."""
-        odds = self.layer(hidden)
+        inputs = layer_inputs(hidden).reshape(len(hidden), len(self.inner) - 1)
+        odds = np.maximum(inputs @ self.inner[:-1] + self.inner[-1], 0) @ self.outer[:-1] + self.outer[-1]
         peak = odds.max(axis=1, keepdims=True, initial=0)
         odds -= peak
         odds -= np.log(np.exp(odds).sum(axis=1, keepdims=True) + np.exp(-peak)) - _CERTAIN_GAIN
         return np.maximum(odds, _WORST_LOSS, out=odds)
+
+
+def layer_inputs(hidden: np.ndarray) -> Floats:
+    return np.sqrt(hidden, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedWords:
+    state_counts: dict[str, int]  # each word's states follow one another, and every second one may be skipped
+    layer: WordLayer
+    calibration: Calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +64,8 @@ class SpeechNetwork:
     bigram: Floats  # (phones + 1, phones + 1)
     calibration: Calibration
     trained_calibration: Calibration  # where the calibration of a user's words starts from
-    remembered: np.ndarray  # uint8 (scenes, frames, bands): other speech and noise, on which layers are trained
+    remembered: np.ndarray  # uint8 (scenes, frames, bands): other speech and noise, for trained words to reject
     trained: TrainedWords | None = None
-    adapters: Mapping[str, Layer] = field(default_factory=dict)  # by noise: each adds to the phones' scores
 
     @cached_property
     def other(self) -> int:
@@ -70,8 +79,8 @@ class SpeechNetwork:
     def with_trained_states(self, scores: Floats, hidden: np.ndarray) -> Floats:
         if self.trained is None:
             return scores
-        self.model.expect(len(hidden) == len(scores) and self.trained.layer.fits(hidden))
-        return np.hstack((scores, self.trained.scores(hidden)))
+        self.model.expect(not len(hidden) or hidden.shape == (len(scores), len(self.trained.layer.inner) - 1))
+        return np.hstack((scores, self.trained.layer(hidden)))
 
     def remembered_scenes(self) -> Floats:
         """As band powers."""
@@ -87,10 +96,7 @@ class SpeechNetwork:
         calibrations = {"phones": self.calibration, "untrained": self.trained_calibration}
         if self.trained:
             arrays, calibrations["words"] = arrays | self.trained.layer._asdict(), self.trained.calibration
-        for position, adapter in enumerate(self.adapters.values()):
-            arrays |= {f"adapters/{position}/{name}": each for name, each in adapter._asdict().items()}
         settings = {
-            "adapters": list(self.adapters),
             "trained_words": self.trained.state_counts if self.trained else {},
             "calibrations": {
                 name: {key: np.asarray(value, float).tolist() for key, value in vars(each).items()}
@@ -110,21 +116,15 @@ class SpeechNetwork:
         def array(name: str) -> np.ndarray:
             return contents.arrays[f"{_NAME}/{name}"]
 
-        def layer(prefix: str = "") -> Layer:
-            return Layer(*(array(prefix + name) for name in Layer._fields))
-
         def calibration(name: str) -> Calibration:
             words, match, penalty, cost = (settings["calibrations"][name][each.name] for each in fields(Calibration))
             return Calibration(np.array(words, float), np.array(match, float), float(penalty), float(cost))
 
         trained, model = None, OnnxModel(contents.networks[_NAME], f"{source}: its network")
         if counts := settings["trained_words"]:
-            trained = TrainedWords(counts, layer(), calibration("words"))
+            trained = TrainedWords(counts, WordLayer(array("inner"), array("outer")), calibration("words"))
         calibrations = calibration("phones"), calibration("untrained")
-        adapters = {
-            noise: layer(f"adapters/{position}/") for position, noise in enumerate(settings.get("adapters", ()))
-        }
-        return cls(model, array("half_states"), array("bigram"), *calibrations, array("remembered"), trained, adapters)
+        return cls(model, array("half_states"), array("bigram"), *calibrations, array("remembered"), trained)
 
 
 class Steps(NamedTuple):
@@ -143,7 +143,6 @@ class NetworkStream:
         self._resampler = None if rate == sample_rate else soxr.ResampleStream(sample_rate, rate, 1, quality="MQ")
         self._held, self._paths, self._unborn = np.empty(0, np.float32), at_the_start(), LOOK_AHEAD
         self._pasts = network.model.zero_inputs[1:]
-        self.adapter: Layer | None = None  # for the steps from now on
 
     def push(self, samples: Samples, *, last: bool = False) -> Steps:
         """Take mono samples, and give the steps that lie `LOOK_AHEAD` back, or all the rest."""
@@ -165,9 +164,6 @@ class NetworkStream:
         else:
             scores, hidden = np.empty((0, network.other + 1), np.float32), np.empty((0, 0), np.uint8)
         scores, hidden, self._unborn = scores[self._unborn :], hidden[self._unborn :], max(self._unborn - len(views), 0)
-        if self.adapter:
-            network.model.expect(len(hidden) == len(scores) and self.adapter.fits(hidden))
-            scores[:, :-1] += self.adapter(hidden)
         foreseen = scores[:, -1] > 0
         speaking = subtract_best_path(scores, self._paths, *network.loop_tables) > 0
         scores[:, -1] = 0

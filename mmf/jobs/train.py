@@ -24,7 +24,7 @@ from mmf.lexicon import split_words
 from mmf.runtime.parallel import Workers
 from mmf.training.builder import Trained, train_database, with_network
 from mmf.training.more_words import check_extensible, with_more_words
-from mmf.training.new_noise import add_adapter, add_noise_type
+from mmf.training.new_noise import add_noise_type
 from mmf.training.own_words import Recording
 from mmf.training.settings import Listening, NetworkSettings, TrainingSettings
 from mmf.training.speech import USER_SPEEDS, Example, at_speeds, is_noisy
@@ -101,14 +101,10 @@ def adapt(noise: Path, out: Path, db: Path | None = None) -> Database:
     """Add the noise, or each type in its folder, to `db`: by default to `out` if that is one, or the bundled one."""
     exists = bool(storage.check_replaceable(out, KIND))
     database = Database.load_with_words(db or (out if exists else None))
-    if not (has_torch := bool(find_spec("torch"))) and database.network:
-        _log.warning("without PyTorch `best` will not learn the noise: `pip install '.[train]'` adds it")
     for name, paths in read_noise_types(noise).items():
-        wide = [AudioFile(path).mono(WIDE_RATE) for path in paths]
-        narrow = [resample(each, WIDE_RATE, database.features.sample_rate) for each in wide]
+        recordings = [AudioFile(path).mono(database.features.sample_rate) for path in paths]
         with naming(paths[0]):
-            database = add_noise_type(database, name, narrow)
-            database = add_adapter(database, name, wide) if has_torch else database
+            database = add_noise_type(database, name, recordings)
     database.save(out)
     return database
 

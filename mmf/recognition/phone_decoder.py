@@ -8,10 +8,9 @@ import numpy as np
 
 from mmf.audio import Source, resample
 from mmf.audio.pieces import at_least_shortest
-from mmf.database import Condition, Database
-from mmf.database.layer import Layer
+from mmf.database import Database
 from mmf.database.speech_network import Calibration, NetworkStream, SpeechNetwork
-from mmf.frontend import DETECTOR, Environment, FrontEnd
+from mmf.frontend import FrontEnd
 from mmf.hmm.phones import EDGE, PHONE_NUMBERS, SILENCE, halves
 from mmf.hmm.search import Trace
 from mmf.hmm.search_graph import NO_LABEL, Chain, Moves, spell_out
@@ -34,18 +33,11 @@ _OTHER_ENTRY = 3  # nats, to begin a stretch of other speech
 
 class PhoneDecoder(Decoder):
     def __init__(
-        self,
-        database: Database,
-        front_end: FrontEnd,
-        network: SpeechNetwork,
-        insertion_penalty: float | None = None,
-        weight: float = 1,
+        self, database: Database, front_end: FrontEnd, network: SpeechNetwork, insertion_penalty: float | None = None
     ) -> None:
-        """`weight` is λ: the share of the adapted scores in their mean with the general ones."""
         usual = self._calibration(network, network.trained is not None).insertion_penalty
         super().__init__(database, front_end, usual if insertion_penalty is None else insertion_penalty)
-        self.network, self._selector = network, FrontEnd(database, snr_estimator=DETECTOR)
-        self.adapters = {noise: Layer(inner, outer * weight) for noise, (inner, outer) in network.adapters.items()}
+        self.network = network
         counts = network.trained.state_counts if network.trained else {}
         ends = network.other + 1 + np.cumsum([0, *counts.values()])
         self._trained = {word: tuple(range(*ends[index : index + 2])) for index, word in enumerate(counts)}
@@ -55,33 +47,22 @@ class PhoneDecoder(Decoder):
         self._moves = Moves(np.zeros(ends[-1]), np.zeros(ends[-1]), optional)
 
     def weigh(self, samples: Samples, sample_rate: Hertz, start: Seconds = 0, *, describe: bool = True) -> Evidence:
-        stream = NetworkStream(self.network, sample_rate)
-        stream.adapter = self.select_adapter(samples, sample_rate)
-        frames = ScoredFrames.of_steps(stream.push(samples, last=True).scores)
+        steps = NetworkStream(self.network, sample_rate).push(samples, last=True)
+        frames = ScoredFrames.of_steps(steps.scores)
         frames = replace(frames, starts=frames.starts + start) if start else frames
         return self.described(frames, samples, sample_rate) if describe else Evidence(frames=frames)
 
     def described(self, frames: ScoredFrames, samples: Samples, sample_rate: Hertz) -> Evidence:
-        return Evidence(*self._route(self.front_end, samples, sample_rate), frames)
-
-    def select_adapter(self, samples: Samples, sample_rate: Hertz) -> Layer | None:
-        """That of the known noise nearest to the one in these samples, if it has one."""
-        if not self.adapters:
-            return None
-        environment, _ = self._route(self._selector, samples, sample_rate)
-        return self.adapters.get(environment.noise) if environment.noise else None
-
-    def _route(self, front_end: FrontEnd, samples: Samples, rate: Hertz) -> tuple[Environment, Condition | None]:
         settings = self.database.features
-        observation = observe(resample(samples, rate, settings.sample_rate), settings)
-        return decide_route(front_end.describe(observation, [samples], rate), self.database.conditions)
+        observation = observe(resample(samples, sample_rate, settings.sample_rate), settings)
+        environment = self.front_end.describe(observation, [samples], sample_rate)
+        return Evidence(*decide_route(environment, self.database.conditions), frames)
 
     def weigh_long(self, source: Source) -> Iterator[Evidence]:
         stream, done, blocks = NetworkStream(self.network, source.sample_rate), 0, at_least_shortest(source)
         block = next(blocks, None)
         while block is not None:
             following = next(blocks, None)
-            stream.adapter = self.select_adapter(block, source.sample_rate)
             scores = stream.push(block, last=following is None).scores
             frames = ScoredFrames.of_steps(scores, done)
             yield Evidence(frames=frames) if done else self.described(frames, block, source.sample_rate)

@@ -52,7 +52,7 @@ class Recognizer:
         self.front_end = FrontEnd(database, snr_estimator=snr_estimator or chosen.snr_estimator)
         self.decoder: Decoder
         if chosen.neural and database.network:
-            self.decoder = PhoneDecoder(database, self.front_end, database.network, insertion_penalty, chosen.weight)
+            self.decoder = PhoneDecoder(database, self.front_end, database.network, insertion_penalty)
         else:
             penalty = chosen.insertion_penalty if insertion_penalty is None else insertion_penalty
             self.decoder = WordDecoder(database, self.front_end, chosen, penalty, wary=lacks_network)

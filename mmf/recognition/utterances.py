@@ -28,7 +28,6 @@ _LEAD_IN = 5  # steps before an utterance that are searched with it
 _BACKGROUND: Seconds = 0.4  # on each side of an utterance, from which its environment is judged
 _MARGIN: Seconds = 0.2  # how far a Gaussian word's middle may lie from the network's words
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
-_SELECTION: Seconds = 2  # the audio from which an adapter is selected
 _LEAST_SOUND = 5  # nats by which phones must beat silence
 
 Settled: TypeAlias = tuple[tuple[Seconds, Seconds], LiveResult]  # an utterance's start and end, and its result
@@ -76,7 +75,7 @@ class Follower:
 
     @property
     def needed_from(self) -> Seconds:
-        return min(self._first * STEP - _BACKGROUND, self._now - _SELECTION * bool(self._spotter.adapters))
+        return self._first * STEP - _BACKGROUND
 
     def is_open_before(self, time: Seconds) -> bool:
         return self._search is not None and self._first * STEP < time
@@ -84,9 +83,6 @@ class Follower:
     def look(self, now: Seconds, *, ended: bool) -> list[Settled]:
         """Settle the utterances that have ended by `now`."""
         before, self._now, settled = self._now, now, []
-        if self._spotter.adapters:
-            recent = self._samples(min(before, now - _SELECTION), now)
-            self._stream.adapter = self._spotter.select_adapter(recent, self._audio.sample_rate)
         steps = self._stream.push(self._samples(before, now), last=ended)
         self._scores.append(steps.scores)
         for speaking, foreseen in zip(steps.speaking.tolist(), steps.foreseen.tolist(), strict=True):

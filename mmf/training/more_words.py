@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmf.database import Database, NoisySet
-from mmf.database.layer import Layer
-from mmf.database.speech_network import SpeechNetwork, TrainedWords
+from mmf.database.speech_network import SpeechNetwork, TrainedWords, WordLayer
 from mmf.errors import DataError, ModelError
 from mmf.features.gaussians import GaussianMixtures
 from mmf.hmm import ModelSet, Topology
@@ -58,10 +57,10 @@ def _joined_layers(network: SpeechNetwork, more: TrainedWords, new: Sequence[str
     kept = np.repeat([word in new for word in more.state_counts], list(more.state_counts.values()))
     counts, (inner, outer) = {word: more.state_counts[word] for word in new}, more.layer
     if (old := network.trained) is None:
-        return TrainedWords(counts, Layer(inner, outer[:, kept]), more.calibration)
+        return TrainedWords(counts, WordLayer(inner, outer[:, kept]), more.calibration)
     joined = np.zeros((len(old.layer.outer) + len(outer) - 1, old.layer.outer.shape[1] + kept.sum()), np.float32)
     rows, columns = len(old.layer.outer) - 1, old.layer.outer.shape[1]
     joined[:rows, :columns], joined[-1, :columns] = old.layer.outer[:-1], old.layer.outer[-1]
     joined[rows:, columns:] = outer[:, kept]
     calibration = old.calibration if len(old.state_counts) >= len(new) else more.calibration
-    return TrainedWords(old.state_counts | counts, Layer(np.hstack((old.layer.inner, inner)), joined), calibration)
+    return TrainedWords(old.state_counts | counts, WordLayer(np.hstack((old.layer.inner, inner)), joined), calibration)

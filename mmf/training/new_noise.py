@@ -9,7 +9,7 @@ from mmf.adaptation import Jacobian
 from mmf.audio import Speech
 from mmf.database import Condition, Database, NoisySet
 from mmf.database.exemplars import Exemplars
-from mmf.errors import ModelError, SettingError, require
+from mmf.errors import ModelError, SettingError
 from mmf.features.gaussians import GaussianMixtures
 from mmf.noise.classifier import NoiseClassifier
 from mmf.observation import observe_bands
@@ -38,17 +38,6 @@ def add_noise_type(database: Database, name: str, recordings: Sequence[Samples])
         trained = train_from_seed(data, start, Schedule(), _PASSES)
         sets[Condition(name, snr_db)] = _steadied(trained, database, snr_db)
     return replace(database, classifier=database.classifier.joined(added), sets=sets)
-
-
-def add_adapter(database: Database, name: str, recordings: Sequence[Samples]) -> Database:
-    """Teach its speech network, if it has one, a noise type that it has. `recordings` are mono, at 16 kHz."""
-    if (network := database.network) is None:
-        return database
-    require("torch", "train")
-    from mmf.training.adapter import train_adapter
-
-    adapters = {**network.adapters, name: train_adapter(network, recordings)}
-    return replace(database, network=replace(network, adapters=adapters))
 
 
 def _steadied(trained: NoisySet, database: Database, snr_db: Decibels) -> NoisySet:

@@ -13,7 +13,7 @@ from mmf.runtime.seeds import seeded
 from mmf.training.settings import Listening
 from mmf.training.speech import Example
 from mmf.training.word_states import align_states
-from mmf.units import Decibels, Flags, Floats, Integers, Samples, amplitude
+from mmf.units import Decibels, Samples, amplitude
 
 SPEECH_LEVEL: Decibels = -26
 EXEMPLAR_FRAMES = 400 - 2 * PADDING_FRAMES
@@ -58,27 +58,16 @@ class SpectralNoise:
 
     def __init__(self, samples: Samples, listening: Listening) -> None:
         power = measure_bands(samples, listening.features).telephone_power
-        self._bands = enhanced_bands(samples, listening.features, listening.preprocessing).take(audible(power))
-        self._power, self._exponent = power[audible(power)], listening.features.exponent
+        audible = power > _GAP * power.mean()
+        self._bands = enhanced_bands(samples, listening.features, listening.preprocessing).take(audible)
+        self._power, self._exponent = power[audible], listening.features.exponent
 
     def add_to(self, speech: Bands, snr_db: Decibels, rng: np.random.Generator) -> Bands:
-        frames = frames_from(len(self._power), len(speech.mel), rng)
+        count, length = len(speech.mel), len(self._power)
+        frames = (rng.integers(length - count + 1 if length > count else length) + np.arange(count)) % length
         gain = np.float32(10 ** ((SPEECH_LEVEL - snr_db) / 10) / self._power[frames].mean())
         noise, to_power = self._bands.take(frames), 2 / self._exponent
-        mel = add_powers(speech.mel**to_power, noise.mel**to_power * gain, rng) ** (1 / to_power)
+        one, other = speech.mel**to_power, noise.mel**to_power * gain
+        phase = (_PHASE_SPREAD * rng.standard_normal(one.shape, np.float32)).clip(-_MOST_IN_PHASE, _MOST_IN_PHASE)
+        mel = (one + other + 2 * phase * np.sqrt(one * other)) ** (1 / to_power)
         return Bands(mel, speech.telephone_power + gain * noise.telephone_power, speech.power + gain * noise.power)
-
-
-def audible(powers: Floats) -> Flags:
-    return powers > _GAP * powers.mean()
-
-
-def frames_from(length: int, count: int, rng: np.random.Generator) -> Integers:
-    """A random run of `count` frames, which wraps round only in a recording that is too short for it."""
-    return (rng.integers(length - count + 1 if length > count else length) + np.arange(count)) % length
-
-
-def add_powers(one: Floats, other: Floats, rng: np.random.Generator) -> Floats:
-    """The band powers of two sounds' sum, with random phases between them."""
-    phase = (_PHASE_SPREAD * rng.standard_normal(one.shape, np.float32)).clip(-_MOST_IN_PHASE, _MOST_IN_PHASE)
-    return one + other + 2 * phase * np.sqrt(one * other)

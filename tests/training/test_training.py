@@ -110,8 +110,6 @@ def test_adapt_adds_a_noise_that_is_then_selected(synthetic, cli, toy_database, 
         cli("recognize", tmp_path / "a.wav", "--db", folder, "--method", "select", "--format", "jsonl").stdout
     )
     assert (found["text"], found["model_set"], found["familiar"]) == ("down up", "my_drone@5dB", True)
-    best = mmf.Recognizer.load(folder)
-    assert list(best.database.network.adapters) == ["my_drone"] and best.recognize(tmp_path / "a.wav").text == "down up"
     assert "already knows" in cli("adapt", "--noise", tmp_path / "my drone.wav", "--out", folder, status=1).stderr
 
 

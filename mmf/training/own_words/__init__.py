@@ -32,7 +32,7 @@ def train_words(
     seed: int,
 ) -> tuple[TrainedWords, HeldOut | None]:
     """`database` holds the words' Gaussians, which show where each state lies. `noises` are at 16 kHz."""
-    from mmf.training.layer import fit_word_layer
+    from mmf.training.own_words.layer import fit_word_layer
 
     topology = database.multi_style.topology
     sizes = (max(round(count * _STATES_A_GAUSSIAN_STATE), _FEWEST_STATES) for count in topology.state_counts)
