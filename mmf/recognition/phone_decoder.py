@@ -28,6 +28,7 @@ LIKELY = 0.5  # without a grammar, a word with less confidence is dropped
 _LONG_VOWELS = frozenset(("EY", "OW", "AY", "AW", "OY", "UW"))
 _BEAM = 30
 _MOST_UNBOUND = 30  # words: strings of many more would fit anything
+_SURE_RIVAL = 3  # log odds, which no right string of digits reached on development data
 _OTHER_ENTRY = 3  # nats, to begin a stretch of other speech
 
 
@@ -133,7 +134,12 @@ class PhoneDecoder(Decoder):
         if not trace.spans or evidence.frames is None:
             return 0.0
         weights = self._calibration(self.network, not self._trained.keys().isdisjoint(spelt.texts(trace))).match_weights
-        return float(chance(self.match_clues(trace, spelt, evidence.frames), weights))
+        clues, rivals = self._match_evidence(trace, spelt, evidence.frames)
+        match = float(chance(clues, weights))
+        # Confidence is calibrated on the database's own words, so one that is sure and left out rules the match out.
+        if rivals and rivals.log_odds > _SURE_RIVAL and set(spelt.words) <= set(self.database.words):
+            return min(match, float(logistic(np.array(-rivals.log_odds))))
+        return match
 
     def _log_odds(self, trace: Trace, spelt: SpeltGraph, found: Sequence[Found]) -> Floats:
         """Typed words keep the network's own calibration beside trained ones."""
@@ -151,8 +157,12 @@ class PhoneDecoder(Decoder):
         return word_clues(found, [(span.start, span.end) for span in trace.spans if span.label == len(spelt.words)])
 
     def match_clues(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> Floats:
+        return self._match_evidence(trace, spelt, frames)[0]
+
+    def _match_evidence(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> tuple[Floats, Rivals | None]:
         rivals = self._rivals(spelt.texts(trace), spelt.unbound, frames)
-        return match_clues(self._found(trace, spelt, frames), rivals, _running(frames.log_likelihoods[:, SILENCE]))
+        silence = _running(frames.log_likelihoods[:, SILENCE])
+        return match_clues(self._found(trace, spelt, frames), rivals, silence), rivals
 
     def _rivals(self, said: Sequence[str], unbound: SpeltGraph | None, frames: ScoredFrames) -> Rivals | None:
         if not unbound or not (traces := unbound.search().advance(frames.log_likelihoods).finished()):

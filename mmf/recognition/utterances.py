@@ -29,6 +29,7 @@ _BACKGROUND: Seconds = 0.4  # on each side of an utterance, from which its envir
 _MARGIN: Seconds = 0.2  # how far a Gaussian word's middle may lie from the network's words
 _LONGEST_FREE: Seconds = 15  # speech without a pause is cut at this length
 _LEAST_SOUND = 5  # nats by which phones must beat silence
+_LEAST_STRANGE_SOUND = 2.5  # for a borrowed network, which never heard such words
 
 Settled: TypeAlias = tuple[tuple[Seconds, Seconds], LiveResult]  # an utterance's start and end, and its result
 
@@ -187,7 +188,8 @@ class Follower:
         """Gaussians find words in any noise, so they count only near what the network heard."""
         first, last = frames.times(0, len(frames))
         spotted = self._spotted(frames, search) if self._knows_words else []
-        if not (spotted or (_holds_speech(frames) and (self._matcher or not self._knows_words))):
+        least = _LEAST_SOUND if self._knows_words else _LEAST_STRANGE_SOUND
+        if not (spotted or (_holds_speech(frames, least) and (self._matcher or not self._knows_words))):
             return Result(())
         evidence = self._weigh(first, last)
         if self._matcher:
@@ -228,6 +230,6 @@ class Follower:
         return self._scores[0]
 
 
-def _holds_speech(frames: ScoredFrames) -> bool:
+def _holds_speech(frames: ScoredFrames, least: float = _LEAST_SOUND) -> bool:
     """A click or a breath that the network briefly doubts is no utterance, and is not reported as a rejected one."""
-    return bool(frames.log_likelihoods[:, SILENCE].sum() < -_LEAST_SOUND)
+    return bool(frames.log_likelihoods[:, SILENCE].sum() < -least)

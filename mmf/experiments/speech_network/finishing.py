@@ -33,7 +33,7 @@ _MATCH_WEIGHTS = {
     "long sentences": 1.5,
 }  # fmt: skip
 _MISHEARD_SENTENCE = 0.15  # one wrong word seldom changes a long command's meaning, and rejecting it loses all
-_FIRMNESS = 1
+_WORD_FIRMNESS, _MATCH_FIRMNESS = 2, 1
 _REMEMBERED_SCENES, _REMEMBERED_FRAMES, _SILENT_EVERY = 180, 300, 6
 
 
@@ -48,10 +48,10 @@ def finished(network: SpeechNetwork, database: Database, material: Path) -> Spee
 
     lone = cut_words(decoder := decoder_of(blank))
     words = judge_words(decoder, attempts(decoder, word_trials(lone), _WORD_WEIGHTS))
-    of_words = replace(blank, word_weights=fit_weights(words, blank.word_weights, _FIRMNESS))
+    of_words = replace(blank, word_weights=fit_weights(words, blank.word_weights, _WORD_FIRMNESS))
     decoder = decoder_of(of_words)  # a match's clues include its rivals' confidence
     matches = judge_matches(decoder, attempts(decoder, match_trials(lone), _MATCH_WEIGHTS))
-    calibration = replace(of_words, match_weights=fit_weights(matches, blank.match_weights, _FIRMNESS))
+    calibration = replace(of_words, match_weights=fit_weights(matches, blank.match_weights, _MATCH_FIRMNESS))
     return replace(network, calibration=calibration, trained_calibration=calibration)
 
 
