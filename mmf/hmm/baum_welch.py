@@ -1,7 +1,7 @@
 """One pass of embedded Baum-Welch: gather statistics over whole utterances, then re-estimate."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _LEAST_FRAMES = 2.0  # a Gaussian or state seen less than this keeps its paramet
 _LEAST_WEIGHT = 1e-5
 _LEAST_TRANSITION = 1e-3
 _NEGLIGIBLE = 1e-6
+_INERTIA, _LEAST_INERTIA = 2, 10  # the old Gaussian's weight in MMI: for each of its rivals' frames, and in frames
 _SCALES = (1, 0.1, 0.01)  # under a badly mismatched model the right path leaves the beam, unless scores are flattened
 
 
@@ -28,19 +29,21 @@ class Statistics:
     unaligned: list[int] = field(default_factory=list)  # positions of the utterances that no path fits
 
 
-def accumulate(model: ModelSet, utterances: Iterable[tuple[WordNetwork, Floats]]) -> Statistics:
-    """Each utterance is its transcript's network and its (frames, dimensions) features."""
+def accumulate(model: ModelSet, utterances: Iterable[tuple[WordNetwork, Floats]], sharpness: float = 1) -> Statistics:
+    """Each utterance is a network and its (frames, dimensions) features. Paths count by a power, `sharpness`."""
     statistics = Statistics(np.zeros(model.densities.projection.shape), np.zeros(model.transitions.shape))
     prepared: dict[WordNetwork, tuple] = {}
     for position, (network, features) in enumerate(utterances):
         if network not in prepared:
-            prepared[network] = _restrict(model, network)
+            prepared[network] = _restrict(model, network, sharpness)
         graph, probabilities, gaussians, offsets, arc_totals = prepared[network]
         expanded = _expand(features.T)
         scores = model.densities.projection[gaussians] @ expanded.T
         log_likelihoods = np.ascontiguousarray(_sum_mixtures(scores, offsets)[:, : len(features)])
         for scale in _SCALES:
-            log_likelihood, posteriors, arc_counts = forward_backward(graph, probabilities, log_likelihoods * scale)
+            log_likelihood, posteriors, arc_counts = forward_backward(
+                graph, probabilities, log_likelihoods * (scale * sharpness)
+            )
             if log_likelihood > -np.inf:
                 break
         else:
@@ -73,6 +76,21 @@ def reestimate(model: ModelSet, statistics: Statistics, variance_floor: Floats, 
     return ModelSet(model.topology, densities, _transitions(statistics.transition_counts, model.transitions))
 
 
+def separate(model: ModelSet, said: Statistics, possible: Statistics) -> ModelSet:
+    """Extended Baum-Welch for MMI: towards the frames of the transcripts, and away from those of any words."""
+    old = model.densities
+    own = np.column_stack((old.means, old.variances + old.means.astype(float) ** 2, np.ones(len(old.means))))
+    inertia = _INERTIA * possible.moments[:, -1:] + _LEAST_INERTIA
+    while True:
+        moments = said.moments - possible.moments + inertia * own
+        means, squares = np.hsplit(moments[:, :-1] / moments[:, -1:], 2)
+        variances = squares - means**2
+        if not (rash := (variances < old.variances / 2).any(axis=1)).any():
+            densities = replace(old, means=means.astype(np.float32), variances=variances.astype(np.float32))
+            return replace(model, densities=densities)
+        inertia[rash] *= 2
+
+
 def split_gaussians(densities: GaussianMixtures, sizes: Iterable[int]) -> GaussianMixtures:
     """Grow each mixture to its size by splitting its heaviest Gaussian, 0.2 deviations each way."""
     grown = []
@@ -102,7 +120,7 @@ def _transitions(counts: Floats, old: Floats) -> Floats:
     return floored / floored.sum(axis=1, keepdims=True)
 
 
-def _restrict(model: ModelSet, network: WordNetwork) -> tuple:
+def _restrict(model: ModelSet, network: WordNetwork, sharpness: float) -> tuple:
     """The network with its states renumbered from 0, so that only their Gaussians are scored."""
     states, renumbered = np.unique(network.graph.states, return_inverse=True)
     firsts = model.densities.offsets[states]
@@ -110,7 +128,8 @@ def _restrict(model: ModelSet, network: WordNetwork) -> tuple:
     offsets = np.concatenate(([0], np.cumsum(sizes)))
     gaussians = np.repeat(firsts - offsets[:-1], sizes) + np.arange(offsets[-1])
     graph = network.graph._replace(states=renumbered.astype(np.uint32))
-    return graph, network.probabilities(model.transitions), gaussians, offsets, np.zeros(len(network.parameters))
+    probabilities = network.probabilities(model.transitions) ** sharpness
+    return graph, probabilities, gaussians, offsets, np.zeros(len(network.parameters))
 
 
 @compiled()

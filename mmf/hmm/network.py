@@ -151,7 +151,8 @@ def word_loop(topology: Topology) -> WordNetwork:
 def path_of_loop(topology: Topology, words: Sequence[str]) -> WordNetwork:
     """Just those paths of `word_loop` that say these words, so that the scores of the two compare."""
     builder = NetworkBuilder(topology)
-    builder.silence(here := builder.junction(), here)
+    builder.bypass(builder.junction(), here := builder.junction())
+    builder.silence(here, here)
     for word in words:
         builder.word(word, here, here := builder.junction())
         builder.pause(here, here := builder.junction())

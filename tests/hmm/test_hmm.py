@@ -10,10 +10,10 @@ from scipy.stats import norm
 
 from mmf.features.gaussians import GaussianMixtures
 from mmf.hmm import ModelSet, Topology, transcript_network, viterbi, word_loop
-from mmf.hmm.baum_welch import accumulate, reestimate, split_gaussians
+from mmf.hmm.baum_welch import accumulate, reestimate, separate, split_gaussians
 from mmf.hmm.conversion import from_hmmlearn, to_hmmlearn
 from mmf.hmm.forward_backward import forward_backward
-from mmf.hmm.network import NetworkBuilder
+from mmf.hmm.network import NetworkBuilder, path_of_loop
 
 WIDTH = 4
 EXIT = np.full((1, WIDTH), 50.0)
@@ -194,3 +194,20 @@ def test_splitting_keeps_each_mixtures_mean():
     ):
         assert len(weights) == 5
         np.testing.assert_allclose(weights @ means, old_weights @ old_means, atol=1e-6)
+
+
+def test_mmi_makes_the_transcripts_likelier_than_their_rivals():
+    rng = np.random.default_rng(0)
+    model = random_set(rng)
+    heard = [((word,), rng.normal(place, 1, (12, model.densities.means.shape[1])).astype(np.float32))
+             for place, word in enumerate(model.topology.words) for _ in range(10)]  # fmt: skip
+    log_posteriors = []
+    for _ in range(6):
+        said = accumulate(model, [(path_of_loop(model.topology, words), each) for words, each in heard], 0.2)
+        possible = accumulate(model, [(word_loop(model.topology), each) for _, each in heard], 0.2)
+        log_posteriors.append(said.log_likelihood - possible.log_likelihood)
+        model = separate(model, said, possible)
+    assert (np.diff(log_posteriors) > 0).all() and log_posteriors[0] / 2 < log_posteriors[-1] < 0
+    unmoved = separate(model, said, said).densities
+    np.testing.assert_allclose(unmoved.means, model.densities.means, atol=1e-5)
+    np.testing.assert_allclose(unmoved.variances, model.densities.variances, atol=1e-5)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mmf.audio import resample
 from mmf.corpora.digits import SAMPLE_RATE
 from mmf.database import Condition, Database, NoisySet, bundled_network
 from mmf.experiments.digits.data_stages import load_examples, load_noise
@@ -11,13 +12,16 @@ from mmf.files import storage
 from mmf.hmm import ModelSet, Topology
 from mmf.noise.classifier import ClassifierSettings, NoiseClassifier
 from mmf.training import builder, hmmlearn_trainer
+from mmf.training.material import Material
 from mmf.training.model_sets import train_from_flat_start, train_from_seed
 from mmf.training.new_noise import add_noise_type
 from mmf.training.settings import Listening, Schedule, TrainingSettings
+from mmf.training.sharpening import sharpened
 from mmf.training.vocabulary import choose_topology
 from mmf.units import Decibels, Floats
 
 _SET = "model set stage"
+_MEDLEYS, _MEDLEY_EVERY = 7, 30  # of crowds and of events, beside the recorded scenes; and which clips make one
 
 
 def multi_style_set(
@@ -69,6 +73,17 @@ def selected_set(
 def whole_database(out: Path, speech: Sequence[Path], noises: Mapping[str, Path], settings: TrainingSettings) -> None:
     recordings = {name: [load_noise(folder)] for name, folder in noises.items()}
     builder.train_database(load_examples(speech), recordings, settings).database.save(out)
+
+
+def sharpen(out: Path, gaussians: Path, speech: Sequence[Path], material: Path, passes: int, seed: int) -> None:
+    sounds = Material.load(material)
+    groups = [[sounds.scenes[index]] for index in range(len(sounds.scenes))]
+    for clips in (sounds.crowds, sounds.events):
+        firsts = range(min(_MEDLEYS, len(clips)))
+        groups += [[clips[index] for index in range(first, len(clips), _MEDLEY_EVERY)] for first in firsts]
+    narrow = ([resample(each, sounds.scenes.sample_rate, SAMPLE_RATE) for each in group] for group in groups)
+    noises = [builder.join_noise(group, SAMPLE_RATE) for group in narrow]
+    sharpened(Database.load(gaussians), load_examples(speech), noises, passes, seed).save(out)
 
 
 def with_typed_words(out: Path, gaussians: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from mmf.database import BUNDLED_DIGITS
 from mmf.errors import SettingError, check_choice
@@ -14,6 +14,7 @@ from mmf.experiments.digits import model_stages
 from mmf.experiments.digits.evaluation import Outcome, System, evaluate
 from mmf.experiments.digits.own_code import OwnFrontEnd, OwnFunction, OwnMethod
 from mmf.experiments.digits.plan import DigitRecipe
+from mmf.experiments.material import training_material
 from mmf.experiments.stages import Runner, Stage
 from mmf.methods import METHODS
 from mmf.scoring import AuroraCondition
@@ -40,6 +41,7 @@ class MultipleModelRecipe(DigitRecipe):
     snr_estimators: tuple[str, ...] = ()  # to drive `paper`'s selection
     preprocessing: tuple[str, ...] = ()  # enhancement methods to train and test with
     adapt: bool = False  # `paper` in each Set B noise, before and after `mmf adapt`
+    sharpen: NonNegativeInt = 0  # passes of MMI in the larger corpora's noises, which the paper does not have
     keep: Path | None = None  # a folder to store the database in
     database: Path | None = None  # one to score as it is, with no training
     typed_words: bool = False  # `best` takes the words as typed, and no layer is trained for them
@@ -78,7 +80,11 @@ class MultipleModelRecipe(DigitRecipe):
     def gaussians(self) -> Stage | Path:
         if self.database:
             return self.database.expanduser().absolute()
-        return self.built_database() if self._is_whole else self.gathered_database()
+        trained = self.built_database() if self._is_whole else self.gathered_database()
+        if not self.sharpen:
+            return trained
+        sounds = {"speech": self.benchmark.training_speech(), "material": training_material(hold_out=False)}
+        return Stage(model_stages.sharpen, gaussians=trained, **sounds, passes=self.sharpen, seed=self.training.seed)
 
     def with_network(self) -> Stage | Path:
         if self.database:
@@ -97,7 +103,7 @@ class MultipleModelRecipe(DigitRecipe):
     @property
     def _is_whole(self) -> bool:
         """Otherwise each set is a stage, which recipes share and workers train side by side."""
-        return bool(self.database or self.keep or self.adapt)
+        return bool(self.database or self.keep or self.adapt or self.sharpen)
 
     def _own_system(self, name: str, own: OwnMethod) -> System:
         listening = self.training.listening
