@@ -3,11 +3,14 @@
 The clues below go through a logistic regression with a few hidden units, whose weights are stored with the network.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from mmf.database.speech_network import WORD_CLUES
+from mmf.runtime.compiled import compiled
 from mmf.units import Floats
 
 _BESIDE, _SYLLABLE, _NEARBY, _AROUND, _SAME_RUN = 6, 8, 35, 75, 30  # steps
@@ -33,33 +36,56 @@ class Rivals(NamedTuple):
 
 def word_clues(words: Sequence[Found], others: Sequence[tuple[int, int]]) -> Floats:
     """(words, clues). Syllables of talk can be perfect words, so `others`, the spans of other speech, count too."""
-    starts, ends, leads, prices, sounds, gaps = np.array(words, float).reshape(-1, 6).T
-    edges = np.array([(-1, -1), *others], float).ravel()
-    spoken = np.cumsum(np.diff(edges, prepend=-1) * (np.arange(len(edges)) % 2))
+    return _word_clues(np.array(words, float).reshape(-1, len(Found._fields)), np.array(others, float).reshape(-1, 2))
 
-    def other_steps(reach: int) -> Floats:
-        return np.interp(ends + reach, edges, spoken) - np.interp(starts - reach, edges, spoken)
 
-    def of_neighbours(values: Floats) -> Floats:
-        running = np.append(0, np.cumsum(values))
-        return running[starts.searchsorted(ends + _AROUND)] - running[ends.searchsorted(starts - _AROUND)] - values
+@compiled()
+def _word_clues(words: Floats, others: Floats) -> Floats:
+    """Compiled, since NumPy takes a third as long over one word as the network takes to hear it."""
+    clues, runs, run_leads = np.empty((len(words), WORD_CLUES)), np.zeros(len(words), np.int64), np.zeros(len(words))
+    for index in range(len(words)):
+        if index:
+            pause = words[index - 1, 1], words[index, 0]
+            runs[index] = runs[index - 1] + (pause[1] - pause[0] > _SAME_RUN or _overlap(others, *pause) > 0)
+        run_leads[runs[index]] += max(words[index, 2], 0)
+    first = 0
+    for index in range(len(words)):
+        start, end, lead, price, sound, gap = words[index]
+        while words[first, 1] < start - _AROUND:
+            first += 1
+        near_leads, near_steps = -lead, start - end
+        for near in words[first:]:
+            if near[0] >= end + _AROUND:
+                break
+            near_leads, near_steps = near_leads + near[2], near_steps + near[1] - near[0]
+        row = (
+            math.asinh(lead / 4),
+            math.asinh((lead - price) / 4),
+            math.log(end - start),
+            math.asinh(sound / 4),
+            math.log1p(gap / (end - start) * 2),
+            math.log1p(gap / max(sound, 1) * 2),
+            math.log1p(_overlap(others, start - _BESIDE, end + _BESIDE)),
+            math.log1p(_overlap(others, start - _NEARBY, end + _NEARBY)),
+            math.log1p(_overlap(others, start - _AROUND, end + _AROUND)),
+            math.log1p((run_leads[runs[index]] - max(lead, 0)) / 4),
+            math.asinh(near_leads / 4),
+            math.log1p(near_steps / 4),
+        )
+        for place, clue in enumerate(row):
+            clues[index, place] = clue
+    return clues
 
-    breaks = (starts[1:] - ends[:-1] > _SAME_RUN) | (np.diff(np.interp(starts, edges, spoken)) > 0)
-    runs = np.cumsum(np.append(0, breaks))[: len(words)]
-    company = np.bincount(runs, np.maximum(leads, 0))[runs] - np.maximum(leads, 0) if len(words) else leads
-    clues = (
-        np.arcsinh(leads / 4),
-        np.arcsinh((leads - prices) / 4),
-        np.log(ends - starts),
-        np.arcsinh(sounds / 4),
-        np.log1p(gaps / (ends - starts) * 2),
-        np.log1p(gaps / np.maximum(sounds, 1) * 2),
-        *(np.log1p(other_steps(reach)) for reach in (_BESIDE, _NEARBY, _AROUND)),
-        np.log1p(company / 4),
-        np.arcsinh(of_neighbours(leads) / 4),
-        np.log1p(of_neighbours(ends - starts) / 4),
-    )
-    return np.stack(clues, axis=1)
+
+@compiled()
+def _overlap(spans: Floats, start: float, end: float) -> float:
+    """How much of the sorted `spans` lies between `start` and `end`."""
+    total = 0.0
+    for span in spans[np.searchsorted(spans[:, 1], start) :]:
+        if span[0] >= end:
+            break
+        total += min(span[1], end) - max(span[0], start)
+    return total
 
 
 def match_clues(words: Sequence[Found], rivals: Rivals | None, silence: Floats) -> Floats:
