@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,7 +20,7 @@ def test_a_words_surroundings_equal_those_counted_step_by_step(seed):
     talk = {step for span in others for step in range(*span)}
 
     def run_of(word):
-        pauses = [range(one.end, two.start) for one, two in zip(words, words[1:], strict=False) if two <= word]
+        pauses = [range(one.end, two.start) for one, two in pairwise(words) if two <= word]
         return sum(len(pause) > 30 or not talk.isdisjoint(pause) for pause in pauses)
 
     for word, clues in zip(words, word_clues(words, others), strict=True):
