@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from harness import parts_parser, publish
 
-from mmf.audio import Noise, Speech, add_noise, resample, rms_level, through_channel
+from mmf.audio import Noise, Speech, active_level, add_noise, resample, rms_level, through_channel
 from mmf.corpora import sentences, speechocean, voices
 from mmf.corpora.location import corpus_folder
 from mmf.enhancement import EnhancerModel, enhance
@@ -116,7 +116,7 @@ def enhancer(part, folders):
     spoken = sample(material.strangers(part), 300)
     words = {
         "strangers' trimmed words": [trim(each, RATE) for each in spoken if is_quiet(each)],
-        **{f"first 0.5 s of {voice}": [trim(each, RATE)[: RATE // 2] for each in said[voice]] for voice in said},
+        **{f"first 0.5 s of {voice}": [opening(each) for each in said[voice]] for voice in said},
     }
     for voice, recordings in (said | words).items():
         losses = np.array([[rms_level(each) - rms_level(out) for out in enhanced(each)] for each in clean(recordings)])
@@ -133,6 +133,13 @@ def enhancer(part, folders):
             scores.append([[measure(mixed.speech, out, RATE) for out in outputs] for measure in (pesq, stoi)])
         for name, means in zip(("narrow-band PESQ", "STOI"), np.mean(scores, axis=0), strict=True):
             yield f"{name} at 0 to 15 dB: {voice} in {noise}", len(scores), means
+
+
+def opening(sentence):
+    """From the first tenth of a second that stays within 15 dB of the active level: a click or a breath is no word."""
+    frames = sentence[: len(sentence) // 320 * 320].reshape(-1, 320)
+    loud = frames.var(axis=1) > 10 ** ((active_level(sentence, RATE) - 15) / 10)
+    return frames[np.convolve(loud, np.ones(5), "valid").argmax() :].ravel()[: RATE // 2]
 
 
 def is_quiet(word):
