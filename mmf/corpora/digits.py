@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from mmf.audio import Speech
-from mmf.corpora import an4, librispeech
-from mmf.corpora.splits import AN4_DEVELOPMENT_SPEAKERS, AN4_TEST_SPEAKERS, DIGIT_WORDS, LIBRISPEECH_TEST_SPEAKERS
+from mmf.corpora import an4
+from mmf.corpora.splits import AN4_DEVELOPMENT_SPEAKERS, AN4_TEST_SPEAKERS, DIGIT_WORDS
 from mmf.formats.utterance import Utterance
 from mmf.lexicon.words import split_words
 from mmf.runtime.seeds import seeded
@@ -41,20 +41,6 @@ def harvested_runs(folder: Path, split: Split) -> list[Utterance]:
         replace(sentences[example.id], id=f"{example.id}-{start:.2f}", text=" ".join(words), start=start, end=end)
         for example, words, start, end in find_runs(unpadded, DIGIT_WORDS)
         if words != example.words
-    ]
-
-
-def other_sentences(an4_folder: Path, librispeech_folder: Path, split: Split, *, held_out: bool) -> list[Utterance]:
-    """Speech with no digit words: from the training speakers, or from those that `split` scores."""
-    sentences = [*an4.utterances(an4_folder), *librispeech.utterances(librispeech_folder)]
-    scored = (*AN4_TEST_SPEAKERS, *LIBRISPEECH_TEST_SPEAKERS) if split == "test" else AN4_DEVELOPMENT_SPEAKERS
-    unheard = (*held_out_speakers(split), *LIBRISPEECH_TEST_SPEAKERS)
-    barred = set(DIGIT_WORDS) | {"o"}  # the letter is said just as the digit is
-    return [
-        each
-        for each in sentences
-        if (each.speaker in scored if held_out else each.speaker not in unheard)
-        and barred.isdisjoint(split_words(each.text or ""))
     ]
 
 

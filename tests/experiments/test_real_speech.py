@@ -46,9 +46,8 @@ def test_the_benchmark_is_the_published_one_and_training_never_meets_it(corpora)
     speakers = {each.speaker for each in tested}
     assert (len(tested), sum(len(each.words) for each in tested), len(speakers)) == (65, 373, 28)
     trained = digits.training_strings(corpora / "an4", "test")
-    others = digits.other_sentences(corpora / "an4", corpora / "librispeech", "test", held_out=False)
     assert len(trained) == 139
-    assert {each.speaker for each in [*trained, *others]}.isdisjoint({*speakers, *splits.LIBRISPEECH_TEST_SPEAKERS})
+    assert {each.speaker for each in trained}.isdisjoint(speakers)
 
 
 def test_a_small_recipe_trains_from_the_raw_corpora_and_beats_mtr(corpora, cli, tmp_path):
