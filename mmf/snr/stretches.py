@@ -10,6 +10,7 @@ import numpy as np
 from mmf.audio.pieces import SHORTEST, cut_evenly
 from mmf.errors import SettingError
 from mmf.noise.levels import frames_without, intrusions, level_changes
+from mmf.runtime.compiled import compiled
 from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, in_steps, loudness_peaks, network_inputs
 from mmf.snr.estimate import snr_of, split_energy
 from mmf.snr.neural import SPEECH_LOG_ODDS, NetworkEstimator
@@ -95,18 +96,14 @@ def _steps(estimator: NetworkEstimator, blocks: Iterable[Samples], sample_rate: 
 
 def _judged(estimator: NetworkEstimator, samples: Samples, sample_rate: Hertz) -> Floats:
     hop = round(HOP * sample_rate)
-    hops = samples[: len(samples) // hop * hop].reshape(-1, hop)
+    means, varies = _means_and_changes(np.ascontiguousarray(samples[: len(samples) // hop * hop]).reshape(-1, hop))
     # Digital silence is neither speech nor noise. A step spans three hops.
-    varies = (hops != hops[:, :1]).any(axis=1)
     sounding = varies[:-2:2] & varies[1:-1:2] & varies[2::2]
     steps = np.zeros((len(sounding), 3))
     if np.count_nonzero(sounding) * step_seconds(sample_rate) < SHORTEST:
         return steps
-    offset = hops.mean(axis=1)[varies].mean()
-    powers, places = (
-        band_powers(samples - offset, sample_rate)[sounding.repeat(FRAMES_A_STEP)],
-        np.flatnonzero(sounding),
-    )
+    powers = band_powers(samples - means[varies].mean(), sample_rate)[sounding.repeat(FRAMES_A_STEP)]
+    places = np.flatnonzero(sounding)
     steps[places, _NOISE] = in_steps(powers[:, :BANDS]) @ TELEPHONE
     # As for the SNR, the network sees each talker alone, and no sound that dwarfs the speech.
     peaks = loudness_peaks(powers)
@@ -124,14 +121,29 @@ def _divided(estimator: NetworkEstimator, powers: Floats) -> Floats:
     cells = in_steps(powers)
     speech, total = (cells * shares.reshape(BANDS, -1).T) @ TELEPHONE, cells @ TELEPHONE
     if speech_log_odds <= SPEECH_LOG_ODDS:
-        return np.c_[0 * total, total, 0 * total]
+        return np.column_stack((0 * total, total, 0 * total))
     noise = np.maximum(total - speech, 1e-9 * total)
     active = speech > np.maximum(_FAINT * noise, _UNDER_PEAK * _nearby_peak(speech, _PEAK_REACH_STEPS))
     active &= _nearby_peak(speech / noise, _CLEAR_REACH_STEPS) > _CLEAR
     # The network corrects its sum over the cells, and the steps follow it.
     all_speech, all_noise = split_energy(float(total.sum()), telephone_snr)
-    return np.c_[speech * (all_speech / speech.sum()), noise * (all_noise / noise.sum()), active]
+    return np.column_stack((speech * (all_speech / speech.sum()), noise * (all_noise / noise.sum()), active))
 
 
+@compiled(fastmath=True)
+def _means_and_changes(hops: Floats) -> tuple[Floats, Flags]:
+    means, varies = np.empty(len(hops), np.float32), np.empty(len(hops), np.bool_)
+    for index in range(len(hops)):
+        total = change = np.float32(0)
+        for place in range(hops.shape[1]):
+            total, change = total + hops[index, place], change + abs(hops[index, place] - hops[index, 0])
+        means[index], varies[index] = total / hops.shape[1], change > 0
+    return means, varies
+
+
+@compiled()
 def _nearby_peak(values: Floats, reach: int) -> Floats:
-    return np.lib.stride_tricks.sliding_window_view(np.pad(values, reach), 2 * reach + 1).max(axis=1)
+    peaks = np.empty_like(values)
+    for index in range(len(values)):
+        peaks[index] = values[max(index - reach, 0) : index + reach + 1].max()
+    return peaks
