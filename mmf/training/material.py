@@ -41,12 +41,12 @@ class Material:
     def simulator(self, settings: SceneSettings) -> Simulator:
         noises = [
             NoiseSource(self.scenes, 0.27, varied=0.7),
-            NoiseSource(self.events, 0.35),
+            NoiseSource(self.events, 0.35 + settings.bursts / 2, varied=0.7, fastest=1.8),
             NoiseSource(self.music, 0.05, varied=0.9),  # there are few tracks
             NoiseSource(self.crowds, 0.19, varied=0.3),
             NoiseSource(self.machines, 0.08, varied=0),
             NoiseSource(self.melodies, 0.06, varied=0.3),
-            NoiseSource(self.bursts, settings.bursts),
+            NoiseSource(self.bursts, settings.bursts * 0.75),
         ]
         return Simulator(noises, self.events, settings)
 

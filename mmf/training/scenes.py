@@ -31,6 +31,7 @@ class NoiseSource(NamedTuple):
     sounds: Sounds
     share: float
     varied: float = 0.5  # how often it is played at another speed
+    fastest: float = 1.4  # of those speeds, and the inverse of the slowest
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,8 @@ class Simulator:
     def _noise(self, length: int, rng: Generator) -> Samples:
         noise = excerpt(_hiss(), length, rng).copy()  # some events are mostly digital silence
         for layer in range(1 + (rng.random() < self._settings.second_noise)):
-            sounds, _, varied = self._noises[rng.choice(len(self._noises), p=self._shares)]
-            speed = log_uniform(rng, 0.7, 1.4) if rng.random() < varied else 1
+            sounds, _, varied, fastest = self._noises[rng.choice(len(self._noises), p=self._shares)]
+            speed = log_uniform(rng, 1 / fastest, fastest) if rng.random() < varied else 1
             stretch = sounds.excerpt(int(rng.integers(len(sounds))), int(length * speed) + 2, rng)
             stretch = change_speed(stretch, speed)[:length] * np.float32(amplitude(rng.uniform(-15, 0) * layer))
             noise += stretch[::-1] if rng.random() < _BACKWARDS else stretch

@@ -23,8 +23,8 @@ from mmf.training.phones.scripts import Script, ScriptWriter
 from mmf.training.scenes import Simulator
 from mmf.units import Floats, Integers, Seconds
 
-_BATCH_SECONDS, _SCENE_STEPS = 126, (50, 100, 100, 100, 200)
-_EMPTY_SHARE, _CHILD_SHARE, _CUT_OFF_SHARE, _LATE_SHARE = 0.06, 0.14, 0.4, 0.2
+_BATCH_SECONDS, _SCENE_STEPS = 126, (36, 50, 100, 100, 100, 200)
+_EMPTY_SHARE, _CHILD_SHARE, _CUT_OFF_SHARE, _LATE_SHARE = 0.06, 0.14, 0.4, 0.3
 _WARPED_SHARE, _WARP = 0.5, 0.5  # and by how many bands
 _COMMON_HALF = 2e-4  # of all halves: the rarer contexts of a phone's half share one state
 _CROSS_ENTROPY, _FORESIGHT, _SIZE = 0.25, 0.1, 1e-4  # weights in the loss
