@@ -14,9 +14,7 @@ from mmf.experiments.report import Report
 from mmf.experiments.stages import Runner, Stage
 from mmf.files import storage
 from mmf.formats.tables import Row
-from mmf.snr import load_estimator
 from mmf.snr.estimate import MODEL_KIND, MODEL_VERSION
-from mmf.snr.neural import NetworkEstimator
 from mmf.training.material import Material
 from mmf.training.snr.regression import ExampleSettings, train_regression
 
@@ -26,11 +24,10 @@ _DEVELOPMENT_CLIPS = 48
 @dataclass(frozen=True)
 class SnrNetworkSettings:
     steps: PositiveInt
-    batch_seconds: PositiveFloat = 80
+    batch_seconds: PositiveFloat = 110
     width: PositiveInt = 64
     learning_rate: PositiveFloat = 4e-3
     seed: NonNegativeInt = 0
-    start: Path | None = None  # the folder of an estimator to train further
 
 
 @dataclass(frozen=True)
@@ -88,10 +85,5 @@ def _train_default(out: Path, material: Path, settings: SnrNetworkSettings, chec
     from mmf.training.loop import Plan
     from mmf.training.snr.fitting import train_estimator
 
-    plan = Plan(
-        settings.steps, settings.learning_rate, weight_decay=0.03, cool_down=0.85, repeats=2, seed=settings.seed
-    )
-    start = settings.start and load_estimator(settings.start)
-    if not isinstance(start, NetworkEstimator | None):
-        raise SettingError(f"{settings.start}: `network.start` must hold a network, and this is a regression")
-    train_estimator(Material.load(material), plan, settings.batch_seconds, settings.width, checkpoint, start).save(out)
+    plan = Plan(settings.steps, settings.learning_rate, weight_decay=0.05, cool_down=0.9, repeats=3, seed=settings.seed)
+    train_estimator(Material.load(material), plan, settings.batch_seconds, settings.width, checkpoint).save(out)

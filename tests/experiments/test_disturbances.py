@@ -23,9 +23,7 @@ def test_the_papers_method_keeps_its_words(strings, paper, name):
     assert word_error_rate(paper, list(disturbed(strings, name))) < 8
 
 
-@pytest.mark.parametrize(
-    "name", [*LOUDEST, pytest.param("a gate 30 dB below the peak", marks=pytest.mark.xfail(reason="one reads 19.7 dB"))]
-)
+@pytest.mark.parametrize("name", [*LOUDEST, "a gate 30 dB below the peak"])
 def test_the_speech_is_given_an_snr_and_survives_enhancement(strings, name):
     trials = list(disturbed(strings, name))
     estimates = [mmf.estimate_snr(each.samples, 8000) for each in trials]

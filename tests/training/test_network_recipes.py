@@ -54,12 +54,9 @@ def test_a_briefly_trained_enhancer_removes_noise(run, synthetic, tmp_path):
     assert (tmp_path / "out/loss.png").exists()
 
 
-def test_training_starts_from_a_stored_network(run, synthetic, tmp_path):
+def test_training_starts_from_a_stored_enhancer(run, synthetic, tmp_path):
     noisy = synthetic.with_white_noise(synthetic.talk(3, seed=2), 5)
     start = f"steps = 1\nbatch_seconds = 3\nlearning_rate = 1e-9\nstart = '{BUNDLED}"
     run(f"experiment = 'enhancer-model'\nhold_out = false\n{start}/enhancer'")
     trained = EnhancerModel.load(tmp_path / "out/model")
     np.testing.assert_allclose(enhance(noisy, RATE, model=trained), enhance(noisy, RATE), atol=1e-4)
-    run(f"experiment = 'snr-model'\nmodels = 'models'\n[network]\n{start}/snr-default'")
-    found = estimate_snr(noisy, RATE, estimator="models/snr-default")
-    assert vars(found) == pytest.approx(vars(estimate_snr(noisy, RATE)), abs=1e-3)

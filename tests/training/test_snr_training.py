@@ -63,7 +63,7 @@ def test_the_exported_network_computes_what_was_trained(synthetic, talk):
     torch.manual_seed(0)
     model = SnrNetwork(24).requires_grad_(False)
     network = export_estimator(model).network
-    for frames in (4, 180):
+    for frames in (2, 4, 178, 180):
         inputs = network_inputs(band_powers(synthetic.with_white_noise(talk, 5), RATE)[None, :frames, :BANDS])
         judged, (figures, top_share, shares) = model(*map(torch.from_numpy, inputs)), network(*inputs)
         np.testing.assert_allclose(figures, torch.cat(judged[2:], 1), atol=1e-4)
@@ -72,7 +72,7 @@ def test_the_exported_network_computes_what_was_trained(synthetic, talk):
 
 
 def test_a_clip_is_judged_alike_alone_and_in_a_batch(synthetic, talk):
-    model = SnrNetwork(8).requires_grad_(False)
+    model = SnrNetwork(8).requires_grad_(False).eval()
     powers = np.stack([band_powers(synthetic.with_white_noise(talk, snr), RATE)[:, :BANDS] for snr in (0, 20)])
     together, alone = (model(*map(torch.from_numpy, network_inputs(each))) for each in (powers, powers[1:]))
     for both, one in zip(together, alone, strict=True):

@@ -11,7 +11,7 @@ from mmf.audio import active_level, rms_level
 from mmf.snr.bands import BANDS, FRAMES_A_STEP, HOP, TELEPHONE, band_powers, in_steps, network_inputs
 from mmf.snr.neural import NetworkEstimator
 from mmf.training.augmentation import log_uniform
-from mmf.training.export import export_network, restore_weights
+from mmf.training.export import export_network
 from mmf.training.loop import Draw, Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.scenes import SceneSettings, Simulator
@@ -24,9 +24,10 @@ from mmf.units import Floats, Seconds
 _SCENES = SceneSettings(
     snrs_db=(-7, 26), clean_snrs_db=(26, 70), bursts=0.45, telephone=0.45, damaged=0.08, distorted=False
 )
-_NOISE_ALONE = 0.15
+_NOISE_ALONE = 0.2
 _BRIEF_SHARE = 0.25  # of the batches, whose clips may be as short as one word
 _LONGEST: Seconds = 17
+_SETTLED = 0.9  # of the steps
 
 
 def train_estimator(
@@ -35,13 +36,11 @@ def train_estimator(
     batch_seconds: Seconds,
     width: int,
     checkpoint: Path | None = None,
-    start: NetworkEstimator | None = None,
 ) -> NetworkEstimator:
     torch.manual_seed(plan.seed)
     network = SnrNetwork(width)
-    if start:
-        restore_weights(network, lambda each: export_estimator(each).network, start.network)
-    fit(network, _batches(material, batch_seconds), partial(_loss, network), plan, checkpoint)
+    network.to(memory_format=torch.channels_last)
+    fit(network, _batches(material, batch_seconds), partial(_loss, network, _SETTLED * plan.steps), plan, checkpoint)
     return export_estimator(network)
 
 
@@ -49,8 +48,10 @@ def _batches(material: Material, seconds: Seconds) -> Draw:
     return partial(_batch, Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES), seconds)
 
 
-def _loss(network: SnrNetwork, powers: torch.Tensor, quantiles: torch.Tensor, *truth: torch.Tensor) -> torch.Tensor:
-    return snr_loss(network(powers, quantiles), *truth)
+def _loss(network: SnrNetwork, settled: float, *batch: torch.Tensor) -> torch.Tensor:
+    """A batch's clips are equally long, so its norms hide how short clips differ. They are fixed once `settled`."""
+    network.voices.train(network.voices.batches_seen < settled)
+    return snr_loss(network(*batch[:2]), *batch[2:])
 
 
 def export_estimator(network: SnrNetwork) -> NetworkEstimator:

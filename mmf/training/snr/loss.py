@@ -11,9 +11,10 @@ from mmf.units import Decibels
 
 _CLEAN_SNR: Decibels = 40  # recorded speech has a background of its own, so nothing is labelled cleaner
 # Weights beside the SNRs' error in dB.
-_CELLS, _FIRST_CELLS, _ACTIVITY, _CALIBRATION, _PRESENCE, _READ_LOW = 12, 4, 0.4, 0.2, 2, 0.2
+_CELLS, _FIRST_CELLS, _ACTIVITY, _CALIBRATION, _PRESENCE, _READ_LOW = 12, 4, 0.4, 0.2, 2, 1
 _HOPELESS_DB = 8  # larger errors count less and less, or they would drown the rest
-_LOW_FOR_CLEAN_DB = 30
+_LOW_FOR_CLEAN_DB = 31
+_BRIEF_STEPS = 80  # a shorter clip is likely to be a word, so its lack of speech counts for less
 
 
 def snr_loss(judged: Judgement, speech_powers: Tensor, noise_powers: Tensor, activities: Tensor) -> Tensor:
@@ -38,7 +39,7 @@ def snr_loss(judged: Judgement, speech_powers: Tensor, noise_powers: Tensor, act
     # A Laplace likelihood, whose best scale is the mean absolute error of the two SNRs that users see.
     missed = (errors[:, :1].abs() + (errors[:, 1:] - activity_error).abs()).detach() / 2
     calibration = ((missed / judged.error + judged.error.log()) * spoken).mean()
-    presence = cross_entropy(judged.speech_log_odds, spoken)
+    presence = cross_entropy(judged.speech_log_odds, spoken, spoken.clamp(min=min(speech.shape[3] / _BRIEF_STEPS, 1)))
     read_low = ((_LOW_FOR_CLEAN_DB - judged.snrs).relu() * (truth > _CLEAN_SNR - 1)).mean()
     usual = cells + snrs + _ACTIVITY * activity_error.abs().mean() + _CALIBRATION * calibration
     return usual + _PRESENCE * presence + _READ_LOW * read_low
