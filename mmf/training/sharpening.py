@@ -49,7 +49,8 @@ def _heard(
     for example in examples:
         samples = example.speech.samples
         if rng.random() >= _CLEAN_SHARE:
-            samples = add_noise(example.speech, noises[rng.integers(len(noises))], rng.uniform(*_SNRS), rng).samples
+            noise = noises[int(rng.integers(len(noises)))]
+            samples = add_noise(example.speech, noise, rng.uniform(*_SNRS), rng).samples
         if observation := observe(samples, database.features, database.preprocessing):
             yield example.words, observation.features
 
