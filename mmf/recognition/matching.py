@@ -8,6 +8,7 @@ from mmf.recognition.grammars import Grammar
 from mmf.recognition.results import Hypothesis, Result
 
 MOST_ALTERNATIVES = 100
+_SPARE = 3  # more are judged than are asked for, since the match ranks them a little otherwise than the search
 
 
 class Matcher:
@@ -18,6 +19,7 @@ class Matcher:
     def __call__(self, evidence: Evidence, alternatives: int = 0, search: Search | None = None) -> Result:
         """`search` has been through all the evidence already, as a stream's has."""
         fits = [self._hypothesis(trace, evidence) for trace in self._traces(evidence, alternatives, search)]
+        fits[1:] = sorted(fits[1:], key=lambda each: -(each.match or 0))
         best = fits[0] if fits else Hypothesis((), 0.0)
         if (best.match or 0) >= self.grammar.threshold:
             fits = fits[1:]
@@ -34,9 +36,9 @@ class Matcher:
         if not traces and (alternatives or not self.grammar.threshold):  # the beam held no whole sentence
             traces = spelt.search(wide=True).advance(scores).finished()
         if traces and alternatives:
-            others = spelt.search(apart=True).advance(scores).finished(alternatives + 1)
+            others = spelt.search(apart=True).advance(scores).finished(alternatives + _SPARE)
             if len(others) <= alternatives:
-                others = spelt.search(wide=True, apart=True).advance(scores).finished(alternatives + 1)
+                others = spelt.search(wide=True, apart=True).advance(scores).finished(alternatives + _SPARE)
             traces += [trace for trace in others if spelt.texts(trace) != spelt.texts(traces[0])]
         return traces
 
