@@ -25,6 +25,7 @@ from mmf.router import decide_route
 from mmf.units import Floats, Hertz, Samples, Seconds
 
 LIKELY = 0.5  # without a grammar, a word with less confidence is dropped
+_LIKELY_WITHIN = 0.25  # between two likely words, where a wrong one is more often misheard than made up
 _LONG_VOWELS = frozenset(("EY", "OW", "AY", "AW", "OY", "UW"))
 _BEAM = 30
 _MOST_UNBOUND = 30  # words: strings of many more would fit anything
@@ -81,7 +82,13 @@ class PhoneDecoder(Decoder):
         return self.likely_words(traces[0], frames) if frames and traces else []
 
     def likely_words(self, trace: Trace, frames: ScoredFrames) -> list[Word]:
-        return [word for word in self.words(trace, self.loop, frames) if (word.confidence or 0) >= LIKELY]
+        words = self.words(trace, self.loop, frames)
+        chances = [0, *(word.confidence or 0 for word in words), 0]
+        return [
+            word
+            for word, before, own, after in zip(words, chances, chances[1:], chances[2:], strict=False)
+            if own >= (_LIKELY_WITHIN if min(before, after) >= LIKELY else LIKELY)
+        ]
 
     def spell(self, graph: WordGraph, lexicon: Lexicon, *, among_talk: bool = False) -> SpeltGraph:
         typed = lexicon.pronounce_all(word for word in graph.words if word not in self._trained)
