@@ -28,6 +28,7 @@ LIKELY = 0.5  # without a grammar, a word with less confidence is dropped
 _LIKELY_WITHIN = 0.25  # between two likely words, where a wrong one is more often misheard than made up
 _LONG_VOWELS = frozenset(("EY", "OW", "AY", "AW", "OY", "UW"))
 _BEAM = 30
+_BESIDE: Seconds = 0.3  # a longer pause ends a string
 _MOST_UNBOUND = 30  # words: strings of many more would fit anything
 _SURE_RIVAL = 3  # log odds, which no right string of digits reached on development data
 _OTHER_ENTRY = 3  # nats, to begin a stretch of other speech
@@ -83,11 +84,16 @@ class PhoneDecoder(Decoder):
 
     def likely_words(self, trace: Trace, frames: ScoredFrames) -> list[Word]:
         words = self.words(trace, self.loop, frames)
-        chances = [0, *(word.confidence or 0 for word in words), 0]
+        kept = [(word.confidence or 0) >= LIKELY for word in words]
+        within = {
+            place
+            for place, (before, word, after) in enumerate(zip(words, words[1:], words[2:], strict=False), 1)
+            if kept[place - 1] and kept[place + 1] and max(word.start - before.end, after.start - word.end) < _BESIDE
+        }
         return [
             word
-            for word, before, own, after in zip(words, chances, chances[1:], chances[2:], strict=False)
-            if own >= (_LIKELY_WITHIN if min(before, after) >= LIKELY else LIKELY)
+            for place, word in enumerate(words)
+            if (word.confidence or 0) >= (_LIKELY_WITHIN if place in within else LIKELY)
         ]
 
     def spell(self, graph: WordGraph, lexicon: Lexicon, *, among_talk: bool = False) -> SpeltGraph:

@@ -78,7 +78,7 @@ def test_gain_and_rate_leave_the_words_the_same(noisy_speech, method):
 
 
 @pytest.mark.parametrize(
-    ("method", "limit"), [("paper", 12), pytest.param("best", 2, marks=pytest.mark.xfail(reason="its WER is 4.8%"))]
+    ("method", "limit"), [("paper", 12), pytest.param("best", 2, marks=pytest.mark.xfail(reason="its WER is 3.7%"))]
 )
 def test_tightly_trimmed_recordings(corpora, method, limit):
     recognizer, utterances = mmf.Recognizer.load(method=method), fsdd.utterances(corpora / "fsdd")[::11]
