@@ -27,9 +27,20 @@ def is_tensor(samples: object) -> bool:
 
 def as_array(samples: Any) -> np.ndarray:
     """A NumPy array of anything array-like, or of a tensor with any gradient, precision and device."""
-    if not is_tensor(samples):
+    if is_tensor(samples):
+        return (samples.float() if samples.is_floating_point() else samples).numpy(force=True)
+    try:
         return np.asarray(samples)
-    return (samples.float() if samples.is_floating_point() else samples).numpy(force=True)
+    except ValueError as error:
+        raise AudioError(f"expected one array, got a {type(samples).__name__} of parts that differ in shape") from error
+
+
+def is_bytes(data: Any) -> bool:
+    """Sound cards' libraries give buffers of their own types, which NumPy would take for 8-bit samples."""
+    try:
+        return not isinstance(data, np.ndarray) and memoryview(data).format == "B"
+    except TypeError:
+        return False
 
 
 def as_channels(samples: ArrayLike, name: str = "audio") -> Samples:
@@ -63,6 +74,8 @@ def check_stream(sample_rate: Any, channels: int) -> tuple[Hertz, int]:
 
 def as_chunk(chunk: ArrayLike, channels: int) -> Samples:
     """A copy as (samples, channels), since sound cards' libraries fill the same array again."""
+    if is_bytes(chunk):
+        raise AudioError("chunk: is bytes: for 16-bit samples, give `numpy.frombuffer(chunk, '<i2')`")
     array = as_array(chunk)
     if array.ndim == 2 and array.shape[1] != channels and array.shape[0] == channels:
         array = array.T
@@ -108,7 +121,7 @@ def check_channels(channels: int, name: str) -> int:
 
 
 def check_rate(sample_rate: Any, name: str) -> Hertz:
-    if is_tensor(sample_rate) and sample_rate.numel() == 1:  # as a DataLoader hands it over
+    if getattr(sample_rate, "shape", None) in ((), (1,), (1, 1)):  # as a DataLoader or a stored array hands it over
         sample_rate = sample_rate.item()
     if not isinstance(sample_rate, int | float | np.number):
         raise AudioError(f"{name}: an array needs its sample rate in Hz")

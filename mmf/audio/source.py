@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
-from typing import TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from mmf.audio.arrays import (
     channel_number,
     check_channels,
     check_rate,
+    is_bytes,
     resample_blocks,
     to_mono,
 )
@@ -210,11 +211,32 @@ def _cause(error: Exception) -> str:
     return error.strerror.lower() if isinstance(error, OSError) and error.strerror else str(error)
 
 
-AudioInput: TypeAlias = Source | PathLike | ArrayLike
+AudioInput: TypeAlias = Source | PathLike | bytes | BinaryIO | ArrayLike
+
+
+def holds_samples(audio: object) -> bool:
+    """Whether it is an array of some kind, and no file."""
+    return not (isinstance(audio, Source | str | os.PathLike) or hasattr(audio, "read") or is_bytes(audio))
 
 
 def open_audio(audio: AudioInput, sample_rate: Hertz | None = None, *, channel: int | str | None = None) -> Source:
-    """Accept what the public functions accept: a path, an array with its rate, or a `Source`."""
-    if not isinstance(audio, Source):
-        audio = AudioFile(audio) if isinstance(audio, str | os.PathLike) else AudioArray(audio, sample_rate)
-    return audio.channel(channel)
+    """From what the public functions take: a path, an open file or its bytes, or an array with its rate."""
+    return _as_source(audio, sample_rate).channel(channel)
+
+
+def _as_source(audio: Any, sample_rate: Hertz | None) -> Source:
+    if isinstance(audio, Source):
+        return audio
+    if isinstance(audio, str | os.PathLike):
+        return AudioFile(audio)
+    if holds_samples(audio):
+        return AudioArray(audio, sample_rate)
+    content, name = audio.read() if hasattr(audio, "read") else audio, str(getattr(audio, "name", "audio"))
+    if not is_bytes(content):
+        raise AudioError(f"{name}: give its path, or open it with the mode 'rb'")
+    try:
+        return AudioFile(bytes(content), name=name)
+    except AudioError as error:
+        if sample_rate is None:
+            raise
+        raise AudioError(f"{error}: for raw 16-bit samples, give `numpy.frombuffer(data, '<i2')`") from error

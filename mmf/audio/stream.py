@@ -5,7 +5,7 @@ from typing import TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmf.audio.arrays import as_chunk, check_stream, full_scale
+from mmf.audio.arrays import as_chunk, check_stream, full_scale, is_bytes
 from mmf.units import Hertz, Samples, Seconds
 
 _PCM = np.dtype("<i2")
@@ -27,8 +27,8 @@ class StreamBuffer:
 
     def append(self, chunk: ArrayLike | bytes) -> None:
         """Chunks come 50 times a second, so the usual ones are only checked and copied."""
-        if isinstance(chunk, bytes | bytearray):
-            self._unread += chunk
+        if is_bytes(chunk):
+            self._unread += memoryview(chunk)  # type: ignore[arg-type]
             self._last = self._read + len(self._unread) // self._frame_bytes
             return
         self._read_bytes()

@@ -1,14 +1,14 @@
 """Enhancement of a stream, and of whole recordings as one."""
 
-import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mmf.audio import AudioInput, Source, like_input, open_audio
 from mmf.audio.arrays import as_chunk, check_stream, like_kind
+from mmf.audio.source import holds_samples
 from mmf.enhancement.channel import ChannelFilter
 from mmf.enhancement.settings import Settings
 from mmf.units import Hertz, Samples, Seconds
@@ -81,6 +81,6 @@ def join_blocks(blocks: Iterable[Samples], original: AudioInput) -> Samples:
     """Processed blocks as one array in the layout of `original`, or as a tensor if that is one."""
     joined = np.concatenate(list(blocks))
     channels = joined.reshape(len(joined), -1)
-    if isinstance(original, Source | str | os.PathLike):
+    if not holds_samples(original):
         return channels[:, 0] if channels.shape[1] == 1 else channels
-    return like_input(channels, original)
+    return like_input(channels, cast(ArrayLike, original))

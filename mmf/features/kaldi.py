@@ -1,7 +1,6 @@
 """MFCCs as Kaldi's `compute-mfcc-feats` computes them."""
 
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +10,7 @@ import numpy as np
 
 from mmf.audio import AudioInput, open_audio
 from mmf.audio.arrays import as_array
-from mmf.audio.source import Source
+from mmf.audio.source import Source, holds_samples
 from mmf.errors import AudioError, SettingError, check_choice
 from mmf.features.band_powers import BandMeter
 from mmf.features.mfcc import dct_matrix
@@ -76,7 +75,7 @@ def kaldi_mfcc(audio: AudioInput, sample_rate: Hertz | None = None, **options: A
     """(frames, num_ceps) of a path, or of floats from -1 to 1, or integers. The options are those of `KaldiOptions`."""
     if unknown := options.keys() - KaldiOptions.__dataclass_fields__.keys():
         check_choice("option", min(unknown), KaldiOptions.__dataclass_fields__)
-    if not isinstance(audio, Source | str | os.PathLike):
+    if holds_samples(audio):
         audio = _as_16_bit(as_array(audio))
     return compute_mfcc(open_audio(audio, sample_rate), KaldiOptions(**options))
 

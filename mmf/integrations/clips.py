@@ -1,11 +1,11 @@
 """The forms in which a transformers pipeline takes audio, told apart without importing it."""
 
-import os
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any
 
 from mmf.audio import AudioArray, AudioFile, Source, open_audio
+from mmf.audio.source import holds_samples
 from mmf.errors import AudioError
 from mmf.units import Hertz
 
@@ -16,7 +16,7 @@ def holds_clips(audio: Any) -> bool:
     """Whether it is a list, generator or data set of clips. A list of numbers is one clip."""
     if isinstance(audio, list | tuple):
         return bool(audio) and not isinstance(audio[0], Number)
-    if isinstance(audio, str | bytes | bytearray | os.PathLike | Mapping) or _is_decoder(audio):
+    if not holds_samples(audio) or isinstance(audio, Mapping) or _is_decoder(audio):
         return False
     return not hasattr(audio, "__array__") and (hasattr(audio, "__iter__") or hasattr(audio, "__getitem__"))
 
@@ -33,8 +33,7 @@ def open_clip(audio: Any, sample_rate: Hertz | None) -> tuple[Source, Sequence[i
         return AudioArray(decoded.data, decoded.sample_rate), None, {}
     if isinstance(audio, str) and audio.startswith(("http://", "https://")):
         raise AudioError(f"{audio}: the hook downloads nothing: give it the file or its bytes")
-    source = AudioFile(bytes(audio)) if isinstance(audio, bytes | bytearray) else open_audio(audio, sample_rate)
-    return source, None, {}
+    return open_audio(audio, sample_rate), None, {}
 
 
 def _is_decoder(audio: Any) -> bool:
