@@ -1,5 +1,7 @@
 """Finds a grammar's best fits to an utterance, and judges whether that is what was said."""
 
+import numpy as np
+
 from mmf.errors import SettingError
 from mmf.hmm.search import Search, Trace
 from mmf.recognition.decoder import Decoder
@@ -49,7 +51,7 @@ class Matcher:
 
 
 def check_alternatives(count: int, grammar: Grammar | None) -> None:
-    if not (isinstance(count, int) and 0 <= count <= MOST_ALTERNATIVES):
+    if not (isinstance(count, int | np.integer) and 0 <= count <= MOST_ALTERNATIVES):
         raise SettingError(f"alternatives must be a number from 0 to {MOST_ALTERNATIVES}, got {count!r}")
     if count and grammar is None:
         raise SettingError("alternatives need a grammar: `Grammar()`, or --length 1-, allows any of the words")

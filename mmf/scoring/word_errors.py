@@ -1,7 +1,7 @@
 """Counts word errors by minimum edit distance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import zip_longest
@@ -128,6 +128,9 @@ def score(
     utterances, plain = [], partial(_plain, characters, ignore_punctuation)
     for key, reference in references.items():
         hypothesis = hypotheses.get(key, "")
+        if not (isinstance(reference, str) and isinstance(hypothesis, str)):
+            given = f"{type(reference).__name__} and {type(hypothesis).__name__}"
+            raise DataError(f"the utterance {key!r} needs two strings, which may be empty, and has {given}")
         branches = reference if isinstance(reference, BranchingText) else None
         if branches or isinstance(hypothesis, BranchingText):
             from mmf.scoring.readings import closest_readings  # Numba is slow to import
@@ -155,11 +158,15 @@ def _plain(characters: bool, ignore_punctuation: bool, text: str) -> str:
 def _numbered(references: Transcripts, hypotheses: Transcripts) -> tuple[dict[str, str], dict[str, str]]:
     if isinstance(references, Mapping) or isinstance(hypotheses, Mapping):
         raise DataError("give ids for both the references and the hypotheses, or for neither")
-    left, right = ([texts] if isinstance(texts, str) else texts for texts in (references, hypotheses))
+    left, right = _listed(references), _listed(hypotheses)
     if len(left) != len(right):
         raise DataError(f"{len(left)} references but {len(right)} hypotheses")
     keys = list(map(str, range(len(left))))
     return dict(zip(keys, left, strict=True)), dict(zip(keys, right, strict=True))
+
+
+def _listed(texts: Iterable[str]) -> list[str]:
+    return list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
 
 
 def _with_reference_ids(

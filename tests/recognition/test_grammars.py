@@ -74,3 +74,14 @@ def test_the_command_reads_phrases_as_people_save_them(texts, cli, tmp_path):
     assert re.search(f"{path}: the models have no word 'open', 'sesame': they know .*seven.*`best`", refused)
     path.write_text("# none yet")
     assert f"{path}: holds no phrases" in cli("recognize", SAMPLES, "--phrases", path, status=1).stderr
+
+
+@pytest.mark.parametrize("words", [SAMPLES / "commands/robot.gram", "menu.TXT", "#JSGF V1.0; public <a> = yes;"])
+def test_a_file_or_jsgf_is_not_taken_for_words(words):
+    with pytest.raises(SettingError, match="is no list of words"):
+        mmf.Grammar(words)
+
+
+def test_counts_may_be_numpy_integers(clips, texts, recognizer):
+    result = recognizer.recognize(clips[0], 8000, grammar=mmf.Grammar(length=np.int64(4)), alternatives=np.int64(2))
+    assert (result.text, len(result.alternatives)) == (texts[0], 2)

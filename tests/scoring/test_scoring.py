@@ -168,3 +168,9 @@ def test_the_command_reports_every_section_in_every_form(tmp_path, cli):
         cli("score", *arguments, "latex").stdout.count(r"\begin{tabular}") == len({row["section"] for row in rows}) == 7
     )
     assert cli("score", *arguments, "table").stdout.count("REF:") == 30
+
+
+@pytest.mark.parametrize("hypothesis", [None, float("nan"), ["three"]])
+def test_a_text_that_is_no_string_is_named(hypothesis):
+    with pytest.raises(DataError, match="'1' needs two strings"):
+        mmf.score(iter(["one", "three"]), iter(["one", hypothesis]))

@@ -1,9 +1,12 @@
 """What may be said: so many of some words, one of a list of phrases, or what JSGF rules allow."""
 
 import gc
+import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 
 from mmf.errors import DataError, SettingError, naming
@@ -18,6 +21,7 @@ DEFAULT_THRESHOLD = 0.5
 LONGEST_UTTERANCE = 30  # seconds
 MOST_PHRASE_WORDS = 1_000_000  # in the whole list
 MOST_LOOP_WORDS = 1_000_000  # the words times the length
+_NOT_WORDS = re.compile(r"public\s*<|\.(gram|jsgf?|txt|csv|lst)$", re.IGNORECASE)
 
 
 class Grammar:
@@ -114,18 +118,25 @@ class Grammar:
         return self
 
 
-def _lengths(length: int | tuple[int, int | None] | None) -> tuple[int, int | None]:
+def _lengths(length: object) -> tuple[int, int | None]:
     match length:
         case None:
             return 1, None
-        case int(count) if count >= 1:
-            return count, count
-        case (int(least), int() | None as most) if 1 <= least <= (least if most is None else most):
-            return least, most
+        case Integral() if int(length) >= 1:
+            return int(length), int(length)
+        case (Integral() as least, None) if int(least) >= 1:
+            return int(least), None
+        case (Integral() as least, Integral() as most) if 1 <= int(least) <= int(most):
+            return int(least), int(most)
     raise SettingError(f"the length must be a number of words from 1, or the least and the most, got {length!r}")
 
 
 def _vocabulary(words: str | Iterable[str]) -> tuple[str, ...]:
+    if isinstance(words, os.PathLike) or (isinstance(words, str) and _NOT_WORDS.search(words)):
+        raise SettingError(
+            f"{str(words)[:40]!r} is no list of words: for JSGF use --grammar, `Grammar.load` or `Grammar.from_jsgf`, "
+            "and for a file of lines --phrases or `mmf.read_phrases`"
+        )
     text = words.replace(",", " ") if isinstance(words, str) else " ".join(map(str, words))  # 100,200 is two words
     if not (found := tuple(dict.fromkeys(split_words(text)))):
         raise SettingError("the grammar has no words")
