@@ -9,7 +9,7 @@ from mmf.formats.tables import rounded, to_jsonl
 from mmf.formats.utterance import Utterance, as_id
 from mmf.recognition.results import Hypothesis, LiveResult, Result, Word
 
-_STREAM_ID = "stdin"
+_STANDARD_INPUT = Utterance("stdin", "-")
 
 
 def result_lines(
@@ -66,11 +66,21 @@ def _ctm_line(name: str, start: float, word: Word) -> str:
     return f"{name} {word.channel + 1} {start:.2f} {word.end - word.start:.2f} {word.text}{confidence}\n"
 
 
-def stream_lines(form: str, number: int, result: LiveResult) -> str:
+def stream_lines(form: str, number: int, result: LiveResult, stream: Utterance = _STANDARD_INPUT) -> str:
     """Each utterance has its own id, except in CTM, where the stream is one recording."""
     if form == "ctm":
-        return _ctm(Utterance(_STREAM_ID, "-"), result)
-    utterance = Utterance(f"{_STREAM_ID}-{number:06}", "-")
+        return _ctm(stream, result)
+    utterance = Utterance(f"{stream.id}-{number:06}", stream.path)
     if form == "text":
         return _text(utterance, result)
     return _jsonl(utterance, result, final=result.final, decided_at=result.decided_at)
+
+
+def split_lines(
+    form: str, recordings: Iterable[tuple[Utterance, list[LiveResult]]], *, by_recording: bool = False
+) -> Iterator[str]:
+    """Each recording's utterances, as a stream's."""
+    numbered = ((number, result, each) for each, results in recordings for number, result in enumerate(results, 1))
+    if by_recording:
+        return result_lines(form, ((each, result) for _, result, each in numbered), by_recording=True)
+    return (stream_lines(form, *row) for row in numbered)

@@ -18,9 +18,10 @@ from mmf.jobs.batch import Batch
 from mmf.jobs.shared import Shared
 from mmf.lexicon import Lexicon, split_words
 from mmf.recognition.grammars import DEFAULT_THRESHOLD, Grammar
+from mmf.recognition.live import Listener
 from mmf.recognition.recognizer import Recognizer
 from mmf.recognition.results import LiveResult, Result
-from mmf.units import Seconds
+from mmf.units import Hertz, Seconds
 
 _TRANSCRIPT_SUFFIXES = (".txt", ".lab", ".TXT", ".LAB")
 _log = logging.getLogger(__name__)
@@ -89,6 +90,13 @@ def recognize(batch: Batch, settings: RecognitionSettings) -> Iterator[tuple[Utt
     return batch.map(partial(_recognize_one, _load(settings), settings.alternatives, settings.describe), "Recognising")
 
 
+def recognize_split(
+    batch: Batch, settings: RecognitionSettings, pause: Seconds | None = None
+) -> Iterator[tuple[Utterance, list[LiveResult]]]:
+    """Each recording is heard as a stream, and gives a result for each of its utterances."""
+    return batch.map(partial(_split_one, _load(settings), settings, pause), "Recognising")
+
+
 def listen(
     stream: BufferedIOBase,
     settings: RecognitionSettings,
@@ -99,20 +107,12 @@ def listen(
     partials: bool = False,
 ) -> Iterator[LiveResult]:
     """`stream` holds WAV, or samples that `raw` describes."""
-    recognizer, grammar, _ = _load(settings).get()
+    loaded = _load(settings).get()
     pipe, number = AudioPipe(stream, raw), 0 if channel is None else channel_number(channel)
     if number >= pipe.layout.channels:
         raise AudioError(f"{pipe.name}: has no channel {channel}: it has {pipe.layout.channels}, counted from 0 or A")
     channels = pipe.layout.channels if channel is None else 1
-    listener = recognizer.listen(
-        pipe.layout.sample_rate,
-        channels,
-        grammar=grammar,
-        pause=pause,
-        alternatives=settings.alternatives,
-        describe=settings.describe,
-        partial=partials,
-    )
+    listener = _listener(loaded, settings, pipe.layout.sample_rate, channels, pause, partials)
     blocks = (block[:, number : number + channels] for block in pipe.blocks())
     return (result.on_channel(number) for result in listener.follow(blocks))
 
@@ -135,6 +135,33 @@ def _recognize_one(shared: Shared[Loaded], alternatives: int, describe: bool, ut
     recognizer, grammar, _ = shared.get()
     result = recognizer.recognize(utterance.open(), grammar=grammar, alternatives=alternatives, describe=describe)
     return result.on_channel(utterance.channel or 0)
+
+
+def _split_one(
+    shared: Shared[Loaded], settings: RecognitionSettings, pause: Seconds | None, utterance: Utterance
+) -> list[LiveResult]:
+    source = utterance.open()
+    listener = _listener(shared.get(), settings, source.sample_rate, source.channels, pause)
+    return [result.on_channel(utterance.channel or 0) for result in listener.follow(source.blocks())]
+
+
+def _listener(
+    loaded: Loaded,
+    settings: RecognitionSettings,
+    sample_rate: Hertz,
+    channels: int,
+    pause: Seconds | None,
+    partials: bool = False,
+) -> Listener:
+    return loaded.recognizer.listen(
+        sample_rate,
+        channels,
+        grammar=loaded.grammar,
+        pause=pause,
+        alternatives=settings.alternatives,
+        describe=settings.describe,
+        partial=partials,
+    )
 
 
 def _align_one(shared: Shared[Loaded], text: str | None, utterance: Utterance) -> Result:

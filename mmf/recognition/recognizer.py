@@ -147,7 +147,7 @@ class Recognizer:
         if matcher:
             raise AudioError(
                 f"{source.name}: a grammar describes one utterance, of at most {LONGEST_UTTERANCE} s: "
-                "for several, stream the audio to `mmf recognize -` or `Recognizer.listen`"
+                "for several, add --split, or use `Recognizer.listen`"
             )
         settings = StreamSettings(rate, describe=describe, partial=False, whole=True)
         listener = Listener(self.decoder, self._spotter, None, settings)

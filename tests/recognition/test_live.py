@@ -209,3 +209,16 @@ def test_the_command_gives_partial_and_rejected_results(cli, tmp_path):
     assert (rows[0]["id"], rows[0]["final"]) == ("stdin-000001", False)
     assert [row["rejected"] for row in rows if "match" in row] == [False, False, True, False]
     assert "are for a stream" in cli("recognize", path, "--rate", 8000, status=1).stderr
+
+
+def test_a_split_recording_gives_each_utterance_a_result(cli, tmp_path):
+    soundfile.write(path := tmp_path / "day.flac", np.tile(PCM, 4), 8000)
+    assert "add --split" in cli("recognize", path, "--length", 4, status=1).stderr
+    lines = cli("recognize", path, "--length", 4, "--split").stdout.splitlines()
+    wanted = [text if len(text.split()) == 4 else "" for text in TEXTS * 4]
+    assert lines == [f"day-{number:06} {text}".rstrip() for number, text in enumerate(wanted, 1)]
+    (tmp_path / "parts.csv").write_text(f"id,path,start,end\nsecond,day.flac,{STARTS[1]},{STARTS[2]}\n")
+    marks = cli("recognize", tmp_path / "parts.csv", "--split", "--format", "ctm", "--by-recording").stdout
+    rows = [line.split() for line in marks.splitlines()]
+    assert [(row[0], row[4]) for row in rows] == [("day", word) for word in TEXTS[1].split()]
+    assert all(STARTS[1] < float(row[2]) < STARTS[2] for row in rows)

@@ -57,8 +57,9 @@ def recognize(
     rate: Annotated[int | None, typer.Option(metavar="HZ", help="Of a stream with no WAV header.")] = None,
     channels: Annotated[int | None, typer.Option(metavar="N", help="Of such a stream. [default: 1]")] = None,
     encoding: Annotated[Encoding | None, typer.Option(help="Of such a stream. [default: s16le]")] = None,
+    split: Annotated[bool, typer.Option("--split", help="Give each utterance of a recording its own result.")] = False,
     pause: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="What ends an utterance in a stream. [default: 0.35]")
+        float | None, typer.Option(metavar="SECONDS", help="What ends one of those, or a stream's. [default: 0.35]")
     ] = None,
     partials: Annotated[bool, typer.Option("--partial", help="Show a stream's words while they are spoken.")] = False,
     input_channel: InputChannel = None,
@@ -68,15 +69,17 @@ def recognize(
 ) -> None:
     """Turn recordings, or a stream on standard input, into words."""
     from mmf.audio.pipe import Layout
-    from mmf.formats.results import result_lines
-    from mmf.jobs.recognize import RecognitionSettings, listen, recognize
+    from mmf.formats.results import result_lines, split_lines
+    from mmf.jobs.recognize import RecognitionSettings, listen, recognize, recognize_split
     from mmf.runtime.compiled import start_without_blas
 
     live = _STANDARD_INPUT in inputs
     if live and (len(inputs) > 1 or sys.stdin is None or sys.stdin.isatty()):
         raise SettingError("- must be the only input, with audio piped to it: arecord -f S16_LE | mmf recognize -")
-    if not live and (partials or (rate, channels, encoding, pause) != (None,) * 4):
-        raise SettingError("--rate, --channels, --encoding, --pause and --partial are for a stream: give - as INPUT")
+    if not live and (partials or (rate, channels, encoding) != (None,) * 3):
+        raise SettingError("--rate, --channels, --encoding and --partial are for a stream: give - as INPUT")
+    if pause is not None and not (live or split):
+        raise SettingError("--pause is for a stream or for --split")
     if alternatives and form != "jsonl":
         raise SettingError("--alternatives are given only with --format jsonl")
     settings = RecognitionSettings(
@@ -100,7 +103,10 @@ def recognize(
         _print(listen(stream, settings, raw, channel=input_channel, pause=pause, partials=partials), form, partials)
         return
     with command_batch(inputs, allow_pipes, jobs, scheduler, channel=input_channel) as batch:
-        sys.stdout.writelines(result_lines(form, recognize(batch, settings), by_recording=by_recording))
+        if split:
+            sys.stdout.writelines(split_lines(form, recognize_split(batch, settings, pause), by_recording=by_recording))
+        else:
+            sys.stdout.writelines(result_lines(form, recognize(batch, settings), by_recording=by_recording))
 
 
 def _parse_length(text: str | None) -> tuple[int, int | None] | None:
