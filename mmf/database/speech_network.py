@@ -14,7 +14,7 @@ from mmf.runtime.onnx_model import OnnxModel
 from mmf.units import Flags, Floats, Hertz, Integers, Samples, decibels
 
 LOOK_AHEAD = 9  # steps
-WORD_CLUES, MATCH_CLUES, CLUE_UNITS = 12, 20, 8  # see `mmf.recognition.confidence`
+WORD_CLUES, MATCH_CLUES, CLUE_UNITS = 12, 25, 8  # see `mmf.recognition.confidence`
 _CERTAIN_GAIN, _WORST_LOSS = 2, -10  # nats a step
 _LEVEL_STEP_DB = 0.5
 _NAME = "speech"

@@ -88,8 +88,11 @@ def _overlap(spans: Floats, start: float, end: float) -> float:
     return total
 
 
-def match_clues(words: Sequence[Found], rivals: Rivals | None, silence: Floats) -> Floats:
-    """`silence` is the running sum of its score. Where it falls in a pause, speech is unexplained."""
+def match_clues(words: Sequence[Found], rivals: Rivals | None, silence: Floats, in_slots: Sequence[int]) -> Floats:
+    """`silence` is the running sum of its score. Where it falls in a pause, speech is unexplained.
+
+    The words whose places are `in_slots` are judged apart too: a misfit there changes the meaning.
+    """
     starts, ends, leads, prices, sounds, gaps = np.array(words, float).T
     firsts, lasts = np.append(0, ends).astype(int), np.append(starts, len(silence) - 1).astype(int)
     unexplained = np.maximum(silence[firsts] - silence[lasts], 0).sum()
@@ -106,7 +109,10 @@ def match_clues(words: Sequence[Found], rivals: Rivals | None, silence: Floats) 
     doubts = attached / 2, unexplained / 4, unexplained / steps * 4, lag / 4, 4 * lag / max(sounds.mean(), 1)
     strays = gaps.max() / 4, gaps.sum() / steps * 2, (gaps / np.maximum(sounds, 4)).max() * 2
     rivalry = rivals is None, max(rivals.log_odds, 0) / 3 if rivals else 0
-    return np.hstack((np.arcsinh(signed), np.log1p((*misfits, *doubts, *strays)), np.log(sizes), rivalry))
+    slots = np.array(in_slots, int)
+    in_slot = shortfalls[slots] / 4, shortfalls[slots] / lengths[slots] * 2, gaps[slots] / 4, -leads[slots] / 2
+    meant = len(slots) > 0, *np.max(in_slot, axis=1, initial=0)
+    return np.hstack((np.arcsinh(signed), np.log1p((*misfits, *doubts, *strays, *meant)), np.log(sizes), rivalry))
 
 
 def chance(clues: Floats, weights: Floats) -> Floats:

@@ -65,8 +65,8 @@ class Decoder(ABC):
     def words(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> list[Word]: ...
 
     @abstractmethod
-    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence) -> float:
-        """The chance that the trace's words are all that was said."""
+    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence, in_slots: Sequence[int] = ()) -> float:
+        """The chance that the trace's words are all that was said. Those at the places `in_slots` matter most."""
 
     def has_speech(self, frames: ScoredFrames) -> bool:
         return True

@@ -47,7 +47,8 @@ class Matcher:
     def _hypothesis(self, trace: Trace, evidence: Evidence) -> Hypothesis:
         words = self._decoder.words(trace, self.spelt, evidence.frames) if evidence.frames else []
         meaning = self.grammar.meaning(self.spelt.texts(trace))
-        return Hypothesis(tuple(words), self._decoder.match(trace, self.spelt, evidence), **vars(meaning))
+        match = self._decoder.match(trace, self.spelt, evidence, meaning.in_slots)
+        return Hypothesis(tuple(words), match, meaning.intent, meaning.slots, meaning.values)
 
 
 def check_alternatives(count: int, grammar: Grammar | None) -> None:

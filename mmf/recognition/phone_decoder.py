@@ -143,11 +143,11 @@ class PhoneDecoder(Decoder):
             for text, each, sure in zip(texts, found, chances.tolist(), strict=True)
         ]
 
-    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence) -> float:
+    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence, in_slots: Sequence[int] = ()) -> float:
         if not trace.spans or evidence.frames is None:
             return 0.0
         weights = self._calibration(self.network, not self._trained.keys().isdisjoint(spelt.texts(trace))).match_weights
-        clues, rivals = self._match_evidence(trace, spelt, evidence.frames)
+        clues, rivals = self._match_evidence(trace, spelt, evidence.frames, in_slots)
         match = float(chance(clues, weights))
         # Confidence is calibrated on the database's own words, so one that is sure and left out rules the match out.
         if rivals and rivals.log_odds > _SURE_RIVAL and set(spelt.words) <= set(self.database.words):
@@ -169,13 +169,15 @@ class PhoneDecoder(Decoder):
     def _word_clues(self, trace: Trace, spelt: SpeltGraph, found: Sequence[Found]) -> Floats:
         return word_clues(found, [(span.start, span.end) for span in trace.spans if span.label == len(spelt.words)])
 
-    def match_clues(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> Floats:
-        return self._match_evidence(trace, spelt, frames)[0]
+    def match_clues(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames, in_slots: Sequence[int]) -> Floats:
+        return self._match_evidence(trace, spelt, frames, in_slots)[0]
 
-    def _match_evidence(self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames) -> tuple[Floats, Rivals | None]:
+    def _match_evidence(
+        self, trace: Trace, spelt: SpeltGraph, frames: ScoredFrames, in_slots: Sequence[int]
+    ) -> tuple[Floats, Rivals | None]:
         rivals = self._rivals(spelt.texts(trace), spelt.unbound, frames)
         silence = _running(frames.log_likelihoods[:, SILENCE])
-        return match_clues(self._found(trace, spelt, frames), rivals, silence), rivals
+        return match_clues(self._found(trace, spelt, frames), rivals, silence, in_slots), rivals
 
     def _rivals(self, said: Sequence[str], unbound: SpeltGraph | None, frames: ScoredFrames) -> Rivals | None:
         if not unbound or not (traces := unbound.search().advance(frames.log_likelihoods).finished()):

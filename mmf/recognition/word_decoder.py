@@ -114,7 +114,7 @@ class WordDecoder(Decoder):
             for text, span in zip(spelt.texts(trace), spans, strict=True)
         ]
 
-    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence) -> float:
+    def match(self, trace: Trace, spelt: SpeltGraph, evidence: Evidence, in_slots: Sequence[int] = ()) -> float:
         said, frames = [self._stored[text] for text in spelt.texts(trace)], evidence.frames
         if not said or frames is None or evidence.audio is None:
             return 0.0

@@ -1,6 +1,6 @@
 """Fits the weights that turn a decoder's clues into chances, on speech that its models were not trained on."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ class Attempt(NamedTuple):
     spelt: SpeltGraph
     weight: float = 1
     misheard: float = 1  # times the weight, for a match with other words
+    slot_words: Collection[str] = ()
 
 
 class Judged(NamedTuple):
@@ -32,7 +33,7 @@ class Judged(NamedTuple):
 
 def judge_words(decoder: PhoneDecoder, attempts: Iterable[Attempt]) -> list[Judged]:
     judged = []
-    for frames, said, spelt, weight, _ in attempts:
+    for frames, said, spelt, weight, *_ in attempts:
         for trace in spelt.search().advance(frames.log_likelihoods).finished():
             blocks = Levenshtein.opcodes(spelt.texts(trace), said)
             right = {index for each in blocks if each.tag == "equal" for index in range(each.src_start, each.src_end)}
@@ -45,11 +46,12 @@ def judge_words(decoder: PhoneDecoder, attempts: Iterable[Attempt]) -> list[Judg
 
 def judge_matches(decoder: PhoneDecoder, attempts: Iterable[Attempt]) -> list[Judged]:
     judged = []
-    for frames, said, spelt, weight, misheard in attempts:
+    for frames, said, spelt, weight, misheard, slot_words in attempts:
         for trace in spelt.search().advance(frames.log_likelihoods).finished():
             if trace.spans:
-                right = spelt.texts(trace) == said
-                judged.append(Judged(decoder.match_clues(trace, spelt, frames), right, weight * (right or misheard)))
+                in_slots = [place for place, word in enumerate(spelt.texts(trace)) if word in slot_words]
+                clues, right = decoder.match_clues(trace, spelt, frames, in_slots), spelt.texts(trace) == said
+                judged.append(Judged(clues, right, weight * (right or misheard)))
     return judged
 
 

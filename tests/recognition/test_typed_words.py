@@ -32,6 +32,12 @@ def test_a_command_has_its_intent_and_slots_at_any_rate(best, commands, name, ra
     assert (meaning(result), result.rejected) == (MEANINGS[name], name == "other")
 
 
+@pytest.mark.parametrize("said", ["aisle other", "aisle turn", "other aisle", "turn other"])
+def test_other_speech_is_neither_passed_over_nor_taken_into_a_number(best, commands, said):
+    samples = np.concatenate([commands[name].open().mono() for name in said.split()])
+    assert best.recognize(samples, RATE, grammar=ROBOT).rejected
+
+
 def test_a_stream_gives_each_command_and_rejects_the_talk_between(best, commands):
     said = ["other", "aisle", "turn", "other", "aisle"]
     parts = [np.pad(commands[name].open().mono(), (0, RATE)) for name in said]

@@ -27,10 +27,10 @@ _WORD_WEIGHTS = {
     "after quiet": 0.7,
 }  # fmt: skip
 _MATCH_WEIGHTS = {
-    "commands": 1, "other commands": 0.8, "words": 0.7, "other words": 0.35, "sounds": 2, "sentences": 1,
+    "commands": 1, "other commands": 0.8, "words": 0.7, "other words": 0.35, "sounds": 2, "sentences": 2,
     "other sentences": 1, "talk": 1, "strings": 1, "other lengths": 2, "scraps": 4,
     "longer words": 3, "phrases": 1.5, "other phrases": 0.5, "whole": 1, "more": 1, "fewer": 1,
-    "long sentences": 1.5,
+    "long sentences": 4, "slots": 4, "other slots": 0.5, "parts": 0.3,
 }  # fmt: skip
 _MISHEARD_SENTENCE = 0.15  # one wrong word seldom changes a long command's meaning, and rejecting it loses all
 _WORD_FIRMNESS, _MATCH_FIRMNESS = 2, 1
@@ -57,12 +57,12 @@ def finished(network: SpeechNetwork, database: Database, material: Path) -> Spee
 
 def attempts(decoder: PhoneDecoder, trials: Iterable[Exercise], weights: dict[str, float]) -> Iterator[Attempt]:
     last, spell = None, lru_cache(1)(lambda graph: decoder.spell(graph, Lexicon()))
-    for kind, clip, said, graph in track(trials, "Calibrating"):
+    for kind, clip, said, graph, slot_words in track(trials, "Calibrating"):
         if clip is not last:
             steps = NetworkStream(decoder.network, clip.sample_rate).push(clip.samples, last=True)
             last, frames = clip, ScoredFrames.of_steps(steps.scores)
         misheard = _MISHEARD_SENTENCE if kind == "sentences" else 1
-        yield Attempt(frames, said, spell(graph) if graph else decoder.loop, weights[kind], misheard)
+        yield Attempt(frames, said, spell(graph) if graph else decoder.loop, weights[kind], misheard, slot_words)
 
 
 def other_speech(material: Material) -> Floats:

@@ -26,6 +26,8 @@ _MORE_COMMANDS = (
 _COMMANDS = (*splits.DIGIT_WORDS, *TEN_COMMANDS, *_MORE_COMMANDS)
 _GRAMMAR_SIZES = (3, 5, 7, 10, 12, 15, 40)
 _LONG_SENTENCE, _SMALL_WORDS = 6, ("a", "an", "the", "of", "and", "to", "some", "please")
+_IN_SLOTS = 0.7  # of those words
+_SHORTEST_PART = 10  # letters
 _RIVALS = 4  # of each word in a sentence
 _CLEAR, _MARGIN = 0.25, 0.2  # seconds: the shortest word that is cut out, and the pause kept beside it
 _MUSIC_CLIP = 40_000  # samples
@@ -36,6 +38,7 @@ class Exercise(NamedTuple):
     clip: Clip
     said: tuple[str, ...]  # none, if the graph lacks it
     graph: WordGraph | None = None  # None is any string of digits
+    slot_words: frozenset[str] = frozenset()
 
 
 def word_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
@@ -63,7 +66,16 @@ def word_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
 
 
 def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
-    """For the match of an utterance under a grammar: each is heard with one that holds it, and one that does not."""
+    """For the match of an utterance under a grammar. In half of them, some of the longer words stand in slots."""
+    rng = np.random.default_rng(1)
+    for each in _held_and_not(lone):
+        words = each.graph.words if each.graph and rng.random() < 0.5 else ()
+        chosen = (word for word in words if len(word) > 2 and word not in _SMALL_WORDS and rng.random() < _IN_SLOTS)
+        yield each._replace(slot_words=each.slot_words.union(chosen))
+
+
+def _held_and_not(lone: Sequence[Utterance]) -> Iterator[Exercise]:
+    """Each utterance is heard with a grammar that holds it, and with one that does not."""
     rng, sentences = np.random.default_rng(0), [split_words(each.text or "") for each in _sentences()]
     vocabulary = sorted({word for words in sentences for word in words})
     commands = strangers("development", speech_commands.DIGITS + speech_commands.OTHER_WORDS)
@@ -103,6 +115,7 @@ def match_trials(lone: Sequence[Utterance]) -> Iterator[Exercise]:
         if len(said) >= _LONG_SENTENCE:
             for each in (said, _loosely(said, rng)):
                 yield Exercise("long sentences", clip, each, WordGraph.phrases([each, *listed]))
+            yield from _partly_covered(clip, listed, rng)
         yield from _fewer_and_more(clip, vocabulary, rng)
         if len(said) > 2:
             yield Exercise("talk", clip, (), WordGraph.loop(rng.choice(_COMMANDS, 10).tolist(), 1, 2))
@@ -118,6 +131,21 @@ def _loosely(said: tuple[str, ...], rng: np.random.Generator) -> tuple[str, ...]
     """With its shortest word dropped or changed. People stray so far from a large grammar, and mean its sentence."""
     place = min(rng.permutation(len(said)), key=lambda each: len(said[each]))
     return (*said[:place], *rng.choice(_SMALL_WORDS, rng.integers(2)).tolist(), *said[place + 1 :])
+
+
+def _partly_covered(clip: Clip, listed: Sequence[Sequence[str]], rng: np.random.Generator) -> Iterator[Exercise]:
+    """Large grammars with a slot, or nothing, in the place of several words. That the rest fits is not enough."""
+    said, count = split_words(clip.text), int(rng.integers(2, 5))
+    last = len(said) - count
+    first = int(rng.choice([0, int(rng.integers(last)), last, last]))
+    before, part, after = map(" ".join, (said[:first], said[first : first + count], said[first + count :]))
+    if len(part) < _SHORTEST_PART:
+        return
+    slot = "<number>" if rng.random() < 0.5 else f"({' | '.join(_COMMANDS)})+"
+    for kind, middle in (("slots", f"({part} | {slot})"), ("other slots", slot)):
+        graph = Grammar.from_jsgf(f"public <s> = {before} {middle} {after};").graph()
+        yield Exercise(kind, clip, said, graph, frozenset(graph.words).difference(split_words(f"{before} {after}")))
+    yield Exercise("parts", clip, (), WordGraph.phrases([split_words(f"{before} {after}"), *listed]))
 
 
 def _fewer_and_more(clip: Clip, vocabulary: Sequence[str], rng: np.random.Generator) -> Iterator[Exercise]:

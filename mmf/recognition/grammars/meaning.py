@@ -16,6 +16,7 @@ class Meaning:
     intent: str | None = None  # the public rule that matched
     slots: dict[str, str] = field(default_factory=dict)  # each tag's words, or the value that it gives
     values: dict[str, int | str] = field(default_factory=dict)  # a slot's number, or its run of digits and letters
+    in_slots: tuple[int, ...] = field(default=(), compare=False, repr=False)  # the places of the words behind both
 
 
 def meaning_of(words: Sequence[str], spans: Sequence[Span]) -> Meaning:
@@ -36,8 +37,11 @@ def meaning_of(words: Sequence[str], spans: Sequence[Span]) -> Meaning:
             around = [name for name, same in by_slot.items() if any(_holds(each, span) for each in same)]
             for name in around or [span.mark.name]:
                 counted[name].append(span)
+    values: dict[str, int | str]
     values = {name: int(text.replace(",", "")) for name, text in slots.items() if _NUMERAL.fullmatch(text)}
-    return Meaning(spans[0].mark.name, slots, values | {name: _value(words, each) for name, each in counted.items()})
+    values |= {name: _value(words, each) for name, each in counted.items()}
+    places = {place for span in spans if span.mark.kind != "rule" for place in range(span.start, span.end)}
+    return Meaning(spans[0].mark.name, slots, values, tuple(sorted(places)))
 
 
 def _text(words: Sequence[str], span: Span) -> str:

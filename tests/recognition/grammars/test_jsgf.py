@@ -52,6 +52,13 @@ def test_a_sentence_has_its_intent_slots_and_values(text, intent, slots, values)
     assert grammar.allows(text.split()) == (intent is not None)
 
 
+@pytest.mark.parametrize(
+    ("text", "places"), [("please go to aisle a hundred", (0, 4, 5)), ("wait ninety", (1,)), ("fly", ())]
+)
+def test_the_words_behind_slots_and_values_are_known(text, places):
+    assert meaning(Grammar.from_jsgf(SHOP), text).in_slots == places
+
+
 def test_weights_are_costs_and_settle_what_is_ambiguous():
     grammar = Grammar.from_jsgf("public <a> = /1/ x {light} | /4/ x {heavy} | /2/ y | /4/ x {later};")
     graph = grammar.graph()
