@@ -4,7 +4,8 @@
 
 A FOLDER holds `snr-default` and `enhancer`; several are compared on the same clips. Adults are LibriSpeech's and AN4's
 speakers in equal shares, and children are speechocean762's up to 10 years old. High voices are the children played
-1.3 times as fast, and rooms are synthetic. Half of the clips go through G.712.
+1.3 times as fast, and rooms and whispers are synthetic, made as in training.
+Half of the clips go through G.712.
 """
 
 from functools import cache
@@ -26,6 +27,7 @@ from mmf.snr import estimate_snr
 from mmf.snr.estimate import LOWEST_SNR
 from mmf.training.augmentation import change_speed, excerpt, reverberate
 from mmf.training.snr.mixtures import PAPER_SNRS, mix_globally, trim
+from mmf.training.whispers import whispered
 
 RATE, CHANNELS, CLIPS = 16_000, ("none", "g712"), 360
 CLEAN_DB, LOSS_DB = 25, 2
@@ -50,6 +52,7 @@ def speech(part):
         "children": children,
         "high voices": [change_speed(each, 1.3) for each in children],
         "adults in rooms": [reverberate(each, RATE, rng) for each in adults],
+        "synthetic whispers": [whispered(each, RATE, rng) for each in adults[::2] + children[::2]],
     }
 
 

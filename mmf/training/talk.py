@@ -6,6 +6,7 @@ from numpy.random import Generator
 from mmf.errors import DataError
 from mmf.training.augmentation import change_speed, log_uniform
 from mmf.training.sounds import Sounds
+from mmf.training.whispers import whispered
 from mmf.units import Decibels, Samples, Seconds, decibels
 
 _FRAME: Seconds = 0.02
@@ -13,6 +14,7 @@ _QUIET: Decibels = -35  # from the active level. A louder background would be ta
 _SPOKEN: Decibels = -20
 _SYLLABLE = 5  # frames. The briefer clicks that begin and end many recordings are cut off
 _HIGH_SHARE = 0.2
+_WHISPERED_SHARE = 0.08
 _SHORTEST: Seconds = 0.45  # of talk beside silence
 _PAUSE_POWER = 0.05
 _FADE = 64  # samples
@@ -60,6 +62,10 @@ class Talkers:
         joined = np.concatenate(parts)
         first = rng.integers(len(joined) - needed + 1) * (rng.random() < 0.5)
         talk, ramp = change_speed(joined[first : first + needed], speed)[:length], np.linspace(0, 1, _FADE)
+        if talk.var() <= _PAUSE_POWER:
+            return self._talk(length, rng)
+        if rng.random() < _WHISPERED_SHARE:
+            talk = whispered(talk, self._rate, rng)
         talk[:_FADE] *= ramp
         talk[-_FADE:] *= ramp[::-1]
-        return talk if talk.var() > _PAUSE_POWER else self._talk(length, rng)
+        return talk

@@ -15,6 +15,7 @@ from mmf.audio import AudioFile, mix, resample, rms_level
 from mmf.corpora import fsdd, sentences
 from mmf.enhancement import METHODS, Enhancer, enhance, quality
 from mmf.errors import AudioError, SettingError
+from mmf.training.whispers import whispered
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -234,6 +235,12 @@ def test_best_improves_real_speech_and_leaves_clean_speech_alone(corpora, rate, 
     assert best_pesq > max(pesq + 0.5, dd_pesq + 0.2)
     assert best_stoi > stoi
     assert clean_pesq > 4.2
+
+
+def test_synthetic_whispers_are_kept(corpora):
+    said, rng = sentences.utterances("development", "librispeech")[::7], np.random.default_rng(0)
+    for whisper in (whispered(each.open().mono()[:48_000], 16_000, rng) for each in said):
+        assert rms_level(whisper) - rms_level(enhance(whisper, 16_000)) < 2
 
 
 def test_a_fall_of_200_db_gives_finite_output():

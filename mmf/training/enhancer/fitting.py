@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from mmf.audio import channel_gain
+from mmf.audio import channel_gain, rms_level
 from mmf.enhancement.bands import BANDS, BINS, FEATURES, BandFeatures, to_bands
 from mmf.enhancement.framing import FRAME_SECONDS, sine_framing
 from mmf.enhancement.learned import HISTORY, LOOKAHEAD, EnhancerModel
@@ -18,10 +18,11 @@ from mmf.training.loop import Draw, Plan, fit
 from mmf.training.material import SAMPLE_RATE, Material
 from mmf.training.scenes import Scene, SceneSettings, Simulator
 from mmf.training.talk import Talkers
-from mmf.units import Floats, Seconds
+from mmf.units import Decibels, Floats, Seconds
 
-_SCENES = SceneSettings(snrs_db=(-6, 18), clean_snrs_db=(18, 80), clean=0.16, telephone=0.45, distorted=False)
+_SCENES = SceneSettings(snrs_db=(-6, 18), clean_snrs_db=(18, 90), clean=0.27, telephone=0.45, distorted=False)
 _NOISE_ALONE = 0.04
+_LEFT_ALONE: Decibels = 33  # a fainter background is that of any clean recording
 _SCENE_FRAMES = (50, 180, 180, 180, 540)  # from a trimmed word to a stream that has settled
 _FRAMING = sine_framing(SAMPLE_RATE)
 # Aurora's weighting, with a limit on what it lets through unmeasured.
@@ -69,6 +70,8 @@ def _batch(talkers: Talkers, simulator: Simulator, seconds: Seconds, rng: Genera
 
 def _lesson(scene: Scene) -> tuple[Floats, ...]:
     """The network's features, and the three powers that the loss takes."""
+    if rms_level(scene.speech) - rms_level(scene.mixture - scene.speech) > _LEFT_ALONE:
+        scene = Scene(scene.mixture, scene.mixture)
     (clean, speech), (noisy, power) = ((each[:, :BINS] for each in _FRAMING.analyse(samples)) for samples in scene)
     level = np.float32(np.average((speech if speech.any() else power).mean(axis=0), weights=_LEVEL_WEIGHTS) + 1e-20)
     cross = clean.real * noisy.real + clean.imag * noisy.imag

@@ -13,6 +13,9 @@ _PHASE_SHARE = 0.3
 _LOUDNESS_WEIGHT = 0.3
 _ENVELOPE_WEIGHT = 1.5
 _ENVELOPE_FRAMES = 24
+_LOST_WEIGHT = 0.1  # for each dB
+_FREE_LOSS_DB = 0.5
+_CLEAN_RATIO = 30
 _INAUDIBLE = 1e-5  # of the speech's mean power in a bin
 _FAINT = 3e-4
 
@@ -32,11 +35,13 @@ _THIRD_OCTAVES = _pooling(3 * np.log2(_HERTZ / 150), 15)
 
 def enhancement_loss(log_snr: Tensor, noisy: Tensor, speech: Tensor, cross: Tensor) -> Tensor:
     """All are (clips, frames, BANDS), with speech near 1. `cross` is the real part of speech × conjugate noisy."""
-    enhanced = torch.sigmoid(log_snr).square() * noisy
+    gain = torch.sigmoid(log_snr).square()
+    enhanced = gain * noisy
     return (
         _spectral_error(enhanced / _WIDTHS, speech / _WIDTHS, cross * torch.rsqrt(noisy * speech + 1e-20))
         + _LOUDNESS_WEIGHT * _loudness_error(enhanced @ _BARK_MEANS, speech @ _BARK_MEANS)
         + _ENVELOPE_WEIGHT * _envelope_error(enhanced @ _THIRD_OCTAVES, speech @ _THIRD_OCTAVES)
+        + _LOST_WEIGHT * _clean_speech_lost(gain * speech, speech, noisy + speech - 2 * cross)
     )
 
 
@@ -68,6 +73,16 @@ def _envelope_error(enhanced: Tensor, speech: Tensor) -> Tensor:
     correlation = (estimate * target).sum(dim=3) * torch.rsqrt(estimate.square().sum(dim=3) * spread + 1e-8)
     spoken = spread / (spread + 1)
     return (spoken * (1 - correlation)).sum() / (spoken.sum() + 1)
+
+
+def _clean_speech_lost(kept: Tensor, speech: Tensor, noise: Tensor) -> Tensor:
+    """In dB, over each 0.4 s that is nearly free of noise. A rare lost word hardly moves the other terms."""
+    kept, speech, noise = (
+        each.sum(dim=2).unfold(1, _ENVELOPE_FRAMES, _ENVELOPE_FRAMES // 2).mean(dim=2) for each in (kept, speech, noise)
+    )
+    clean = (speech > _CLEAN_RATIO * noise) & (speech > 0.03 * speech.mean(dim=1, keepdim=True))
+    lost = 10 * torch.log10((speech + _FAINT) / (kept + _FAINT))
+    return ((lost - _FREE_LOSS_DB).relu() * clean).sum() / (clean.sum() + 1)
 
 
 def _power(values: Tensor, exponent: float) -> Tensor:
