@@ -1,5 +1,8 @@
 """Finds a grammar's best fits to an utterance, and judges whether that is what was said."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from mmf.errors import SettingError
@@ -11,6 +14,7 @@ from mmf.recognition.results import Hypothesis, Result
 
 MOST_ALTERNATIVES = 100
 _SPARE = 3  # more are judged than are asked for, since the match ranks them a little otherwise than the search
+_SHARE_OF_BEAM = 1 / 8  # by which an alternative trails the first one, for its match to fall by e
 
 
 class Matcher:
@@ -20,9 +24,9 @@ class Matcher:
 
     def __call__(self, evidence: Evidence, alternatives: int = 0, search: Search | None = None) -> Result:
         """`search` has been through all the evidence already, as a stream's has."""
-        fits = [self._hypothesis(trace, evidence) for trace in self._traces(evidence, alternatives, search)]
-        fits[1:] = sorted(fits[1:], key=lambda each: -(each.match or 0))
-        best = fits[0] if fits else Hypothesis((), 0.0)
+        traces = self._traces(evidence, alternatives, search)
+        best = self._hypothesis(traces[0], evidence) if traces else Hypothesis((), 0.0)
+        fits = [best, *self._runners_up(traces[1:], evidence, 1 - (best.match or 0))] if traces else []
         if (best.match or 0) >= self.grammar.threshold:
             fits = fits[1:]
         else:
@@ -44,10 +48,19 @@ class Matcher:
             traces += [trace for trace in others if spelt.texts(trace) != spelt.texts(traces[0])]
         return traces
 
-    def _hypothesis(self, trace: Trace, evidence: Evidence) -> Hypothesis:
+    def _runners_up(self, traces: list[Trace], evidence: Evidence, doubt: float) -> list[Hypothesis]:
+        """They share the `doubt` that the best leaves. Their slots are not judged apart: that is where they differ."""
+        fits = []
+        for trace in traces:
+            fit = self._hypothesis(trace, evidence, strict_slots=False)
+            nearness = math.exp((trace.score - traces[0].score) / (_SHARE_OF_BEAM * self.spelt.beam))
+            fits.append(replace(fit, match=doubt * nearness * (fit.match or 0)))
+        return sorted(fits, key=lambda each: -(each.match or 0))
+
+    def _hypothesis(self, trace: Trace, evidence: Evidence, *, strict_slots: bool = True) -> Hypothesis:
         words = self._decoder.words(trace, self.spelt, evidence.frames) if evidence.frames else []
         meaning = self.grammar.meaning(self.spelt.texts(trace))
-        match = self._decoder.match(trace, self.spelt, evidence, meaning.in_slots)
+        match = self._decoder.match(trace, self.spelt, evidence, meaning.in_slots if strict_slots else ())
         return Hypothesis(tuple(words), match, meaning.intent, meaning.slots, meaning.values)
 
 

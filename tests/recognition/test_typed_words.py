@@ -95,7 +95,7 @@ def test_alternatives_are_other_sentences_with_their_meanings_and_poorer_matches
     assert len({result.text, *(each.text for each in result.alternatives)}) == 4
     for each in result.alternatives:
         assert (each.intent, each.slots) == ("go", {"aisle": each.text.removeprefix("go to aisle ")})
-        assert each.match < result.match
+        assert each.match < min(result.match, 1 - result.match)
 
 
 def test_the_only_other_phrase_is_an_alternative_however_unlike(recognizer, clips, texts):
