@@ -14,17 +14,16 @@ _QUIET: Decibels = -35  # from the active level. A louder background would be ta
 _SPOKEN: Decibels = -20
 _SYLLABLE = 5  # frames. The briefer clicks that begin and end many recordings are cut off
 _HIGH_SHARE = 0.2
-_WHISPERED_SHARE = 0.08
 _SHORTEST: Seconds = 0.45  # of talk beside silence
 _PAUSE_POWER = 0.05
 _FADE = 64  # samples
 
 
 class Talkers:
-    """Uses the utterances whose pauses are quiet, trimmed to their speech. A share of the draws is `silent`."""
+    """Uses the utterances whose pauses are quiet, trimmed to their speech. `silent` and `whispers` are shares."""
 
-    def __init__(self, speech: Sounds, silent: float) -> None:
-        self._speech, self._silent, self._rate = speech, silent, speech.sample_rate
+    def __init__(self, speech: Sounds, silent: float, whispers: float = 0) -> None:
+        self._speech, self._silent, self._whispers, self._rate = speech, silent, whispers, speech.sample_rate
         self._spans, frame, half = [], round(_FRAME * self._rate), _SYLLABLE // 2
         for index, length in enumerate(speech.lengths):
             levels = decibels(speech.part(index, 0, length - length % frame).reshape(-1, frame).var(axis=1))
@@ -64,7 +63,7 @@ class Talkers:
         talk, ramp = change_speed(joined[first : first + needed], speed)[:length], np.linspace(0, 1, _FADE)
         if talk.var() <= _PAUSE_POWER:
             return self._talk(length, rng)
-        if rng.random() < _WHISPERED_SHARE:
+        if self._whispers and rng.random() < self._whispers:
             talk = whispered(talk, self._rate, rng)
         talk[:_FADE] *= ramp
         talk[-_FADE:] *= ramp[::-1]

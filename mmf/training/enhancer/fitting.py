@@ -21,7 +21,7 @@ from mmf.training.talk import Talkers
 from mmf.units import Decibels, Floats, Seconds
 
 _SCENES = SceneSettings(snrs_db=(-6, 18), clean_snrs_db=(18, 90), clean=0.27, telephone=0.45, distorted=False)
-_NOISE_ALONE = 0.04
+_NOISE_ALONE, _WHISPERS = 0.04, 0.08
 _LEFT_ALONE: Decibels = 33  # a fainter background is that of any clean recording
 _SCENE_FRAMES = (50, 180, 180, 180, 540)  # from a trimmed word to a stream that has settled
 _FRAMING = sine_framing(SAMPLE_RATE)
@@ -47,7 +47,7 @@ def train_enhancer(
 
 
 def _batches(material: Material, seconds: Seconds) -> Draw:
-    return partial(_batch, Talkers(material.speech, _NOISE_ALONE), material.simulator(_SCENES), seconds)
+    return partial(_batch, Talkers(material.speech, _NOISE_ALONE, _WHISPERS), material.simulator(_SCENES), seconds)
 
 
 def _loss(network: EnhancerNetwork, features: torch.Tensor, *powers: torch.Tensor) -> torch.Tensor:
