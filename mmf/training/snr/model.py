@@ -140,7 +140,7 @@ def _contexts(width: int, reaches: tuple[int, ...]) -> nn.ModuleList:
 
 def _normalised(convolution: nn.Module) -> nn.Sequential:
     """Without the norm, which the export folds away, the whole branch falls silent early in training."""
-    return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels, momentum=0.02), nn.ReLU())
+    return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels), nn.ReLU())
 
 
 def _scaled(log_powers: Tensor) -> Tensor:
