@@ -10,7 +10,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -153,21 +152,12 @@ def startup(work: Path, _kaldi: Path) -> list[Row]:
 
 
 def cores(work: Path, _kaldi: Path) -> list[Row]:
-    """Wall-clock seconds of mmf recognize on the test files, once and five times over; the best of three."""
-    rows, files = [], read_input(test_data(work))
-    write_directory(work / "five", [replace(each, id=f"{each.id}-{copy}") for copy in range(5) for each in files])
-    for (data, copies), method in product(((test_data(work), 1), (work / "five", 5)), ("paper", "best")):
-        command = (*MMF, "recognize", data, "--method", method, "--jobs")
+    """Wall-clock seconds of mmf recognize on the test files; the best of three."""
+    rows: list[Row] = []
+    for method in ("paper", "best"):
+        command = (*MMF, "recognize", test_data(work), "--method", method, "--jobs")
         one, two = (min(run(*command, jobs, cores=jobs).wall_seconds for _ in range(3)) for jobs in (1, 2))
-        rows.append(
-            {
-                "files": copies * len(files),
-                "method": method,
-                "one core, s": one,
-                "two cores, s": two,
-                "speed-up": one / two,
-            }
-        )
+        rows.append({"method": method, "one core, s": one, "two cores, s": two, "speed-up": one / two})
     return rows
 
 
