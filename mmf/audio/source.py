@@ -1,5 +1,6 @@
 """One interface over files and arrays, read in blocks so that length costs no memory."""
 
+import io
 import logging
 import math
 import os
@@ -231,11 +232,11 @@ def _as_source(audio: Any, sample_rate: Hertz | None) -> Source:
         return AudioFile(audio)
     if holds_samples(audio):
         return AudioArray(audio, sample_rate)
-    content, name = audio.read() if hasattr(audio, "read") else audio, str(getattr(audio, "name", "audio"))
-    if not is_bytes(content):
+    name = str(getattr(audio, "name", "audio"))
+    if isinstance(audio, io.TextIOBase):
         raise AudioError(f"{name}: give its path, or open it with the mode 'rb'")
     try:
-        return AudioFile(bytes(content), name=name)
+        return AudioFile(bytes(audio.read() if hasattr(audio, "read") else audio), name=name)
     except AudioError as error:
         if sample_rate is None:
             raise

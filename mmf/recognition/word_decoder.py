@@ -119,7 +119,7 @@ class WordDecoder(Decoder):
         if not said or frames is None or evidence.audio is None:
             return 0.0
         if self._judge:
-            return _judged(self._judge, said, *evidence.audio)
+            return _judged(self._judge, said, in_slots, *evidence.audio)
         network = path_of_loop(self._topology, said)
         weights = network.weights(self._transitions(evidence.model_set), self.insertion_penalty)
         path = viterbi(network, weights, frames.log_likelihoods)
@@ -173,8 +173,10 @@ class WordDecoder(Decoder):
         return belief.gaussian_likeness(frames.log_likelihoods[in_words], path.states[in_words])
 
 
-def _judged(judge: PhoneDecoder, said: Sequence[str], samples: Samples, sample_rate: Hertz) -> float:
+def _judged(
+    judge: PhoneDecoder, said: Sequence[str], in_slots: Sequence[int], samples: Samples, sample_rate: Hertz
+) -> float:
     """The network's match for just these words."""
     heard, alone = judge.weigh(samples, sample_rate, describe=False), judge.spell(WordGraph.sequence(said), Lexicon())
     traces = alone.search(wide=True).advance(heard.frames.log_likelihoods).finished() if heard.frames else []
-    return judge.match(traces[0], replace(alone, unbound=judge.loop), heard) if traces else 0.0
+    return judge.match(traces[0], replace(alone, unbound=judge.loop), heard, in_slots) if traces else 0.0

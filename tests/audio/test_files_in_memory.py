@@ -22,7 +22,7 @@ def test_a_file_in_memory_is_read_as_on_disk(demo, tmp_path, form, holder):
 
 
 def test_an_open_file_is_named_when_it_is_refused(tmp_path):
-    (path := tmp_path / "notes.wav").write_text("no audio")
+    (path := tmp_path / "notes.wav").write_bytes(b"no audio \xff")
     for mode, cause in (("rb", "not audio"), ("r", "'rb'")):
         with path.open(mode) as file, pytest.raises(AudioError, match=rf"notes\.wav: .*{cause}"):
             mmf.estimate_snr(file)
